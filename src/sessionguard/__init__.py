@@ -1,3 +1,3 @@
 """Keeps AI agents from freezing themselves."""
 
-__version__ = "0.1.0"
+__version__ = "0.1.1"

@@ -13,7 +13,8 @@ import msgspec
 from sessionguard.errors import UserError
 from sessionguard.hosts.base import Head, Host, Identity, Probe
 from sessionguard.hosts.registry import HOST_NAMES, host, host_module
-from sessionguard.sources.base import Cursor, SourceError, Transcript, file_transcript
+from sessionguard.sources.base import SourceError, Transcript, each_record, file_transcript
+from sessionguard.sources.jsontext import is_blank
 
 _LIVE = re.compile(r"(?i).*\.jsonl|session-.*\.json")
 _ARCHIVE = re.compile(r".*\.jsonl\.(?:(?:reset|deleted)\..*|zst)(?<!\.stage)(?<!\.tmp)")
@@ -193,10 +194,10 @@ def recognise(transcript: Transcript, final: bool) -> Identity:
     placed = host(transcript.host) if transcript.host else None
     head, read_any = Head([], []), False
     try:
-        records = (placed or Host()).source(transcript).records(Cursor(), final)
+        records = each_record((placed or Host()).source(transcript), final)
         for wanted in _HEAD_RECORDS:
-            for _, _, data in islice(records, wanted):
-                read_any |= data != b""
+            for data in islice(records, wanted):
+                read_any |= not is_blank(data)
                 _add_record(head, data)
             if any(probe.traceSchema for probe in head.probes):
                 raise NotATranscript
@@ -214,8 +215,8 @@ def recognise(transcript: Transcript, final: bool) -> Identity:
     return placed.identify(transcript, head)
 
 
-def _add_record(head: Head, data: bytes | None) -> None:
-    if data and sum(map(len, head.data)) < _HEAD_BYTES:
+def _add_record(head: Head, data: bytes) -> None:
+    if sum(map(len, head.data)) < _HEAD_BYTES:
         try:
             head.probes.append(_probe(data))
             head.data.append(data)

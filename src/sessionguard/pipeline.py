@@ -1,7 +1,7 @@
 """The one route from stored bytes to incidents. `watch`, `status`, `audit`, `show` and the hook all drive it."""
 
 import sys
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Sequence
 from contextlib import closing, suppress
 
 import msgspec
@@ -9,25 +9,23 @@ from msgspec import Raw, Struct
 
 from sessionguard.config.paths import program
 from sessionguard.config.settings import Settings
-from sessionguard.core.events import Activity, Event, Tick, Unreadable
+from sessionguard.core.events import Activity, Event, Reading, Tick, Unreadable
 from sessionguard.core.incidents import IncidentBook, Subject
 from sessionguard.core.state import SessionState
 from sessionguard.core.summarise import summarise
 from sessionguard.core.summary import Summary
-from sessionguard.core.tracker import Tracker
-from sessionguard.hosts.base import Identity, Reading
+from sessionguard.core.tracker import Observer, Tracker
+from sessionguard.hosts.base import Identity
 from sessionguard.hosts.registry import host
-from sessionguard.sources.base import Cursor, Record, SourceError, Transcript
-from sessionguard.sources.jsontext import without_lone_surrogates
+from sessionguard.sources.base import OVERSIZED, Cursor, SourceError, Transcript
+from sessionguard.sources.jsontext import is_blank, without_lone_surrogates
 
-Observer = Callable[[int, int, str, list[Event]], None]
-"""Told of each record once it is applied: its place, its size, its type and its events."""
 CountTokens = Callable[[str], int]
 
 _SALVAGE_TRIES = 4
-_BATCH_BYTES = 4 * 2**20
+_BATCH_BYTES = 2**20
 _RECORD_COST_BYTES = 300
-"""Counted on top of its size, so that a batch of tiny records is bounded too."""
+"""Counted on top of its size, so that a budget bounds a flood of tiny records too."""
 
 
 class Checkpoint(Struct):
@@ -83,9 +81,14 @@ class Session:
         read = self._skipping(inherited) if inherited else self.reader.read
         try:
             self._prepare()
-            with closing(self.host.source(self.transcript).records(self.cursor, final)) as records:
-                while size_bytes := self._take(records, read, min(budget_bytes, _BATCH_BYTES), observe):
-                    budget_bytes -= size_bytes
+            source = self.host.source(self.transcript)
+            with closing(source.batches(self.cursor, final, min(budget_bytes, _BATCH_BYTES))) as batches:
+                # Each stage takes a whole batch, which is faster than passing records down one by one.
+                for places, sizes, records in batches:
+                    if self.host.forks and not (self.identity.lineage or self.transcript.session):
+                        self.identity.lineage = next(self.reader.origins(records), "")
+                    self.tracker.records(places, sizes, self._readings(records, read), observe)
+                    budget_bytes -= sum(sizes) + len(sizes) * _RECORD_COST_BYTES
                     if budget_bytes <= 0:
                         return False
             if self._saved.failure:
@@ -94,40 +97,17 @@ class Session:
         except SourceError as error:
             if self._saved.failure != str(error):
                 self._saved.failure = str(error)
-                self.tracker.record(self.state.place, 0, "", [Unreadable(0, "store", str(error))])
+                self.tracker.tell([Unreadable(0, "store", str(error))])
         return True
 
-    def _take(
-        self,
-        records: Iterator[Record],
-        read: Callable[[bytes], Reading],
-        limit_bytes: int,
-        observe: Observer | None,
-    ) -> int:
-        """One batch, and its size. Each stage takes all of it at once, which is faster than record by record."""
-        batch, size_bytes = [], 0
-        try:
-            for record in records:
-                batch.append(record)
-                size_bytes += record[1] + _RECORD_COST_BYTES
-                if size_bytes >= limit_bytes:
-                    break
-        finally:
-            # The cursor is already past these, even if the source has since failed.
-            apply = self.tracker.record
-            for (place, size, _), (label, events) in zip(batch, self._decoded(batch, read), strict=True):
-                apply(place, size, label, events)
-                if observe:
-                    observe(place, size, label, events)
-        return size_bytes
-
-    def _decoded(self, batch: list[Record], read: Callable[[bytes], Reading]) -> list[Reading]:
-        readings = []
-        for _, _, data in batch:
+    def _readings(self, records: Sequence[bytes], read: Callable[[bytes], Reading]) -> list[Reading]:
+        readings: list[Reading] = []
+        unread = map(read, records)
+        while len(readings) < len(records):
             try:
-                readings.append(read(data) if data else _unread(data))
+                readings += unread
             except (ValueError, RecursionError):
-                readings.append(self._mend(data or b""))
+                readings.append(self._mend(records[len(readings)]))
         return readings
 
     @property
@@ -148,6 +128,10 @@ class Session:
 
     def _mend(self, data: bytes) -> Reading:
         """Half a character is no damage. A crash leaves a torn record before a whole one."""
+        if is_blank(data):
+            return "", []
+        if data is OVERSIZED:
+            return "oversized", [Unreadable(0, "oversized")]
         tidy = without_lone_surrogates(data).decode(errors="replace").encode()
         with suppress(ValueError, RecursionError):
             if tidy != data:
@@ -184,10 +168,6 @@ class Session:
         """With the open incidents, and those that resolved since the session was opened."""
         who, path = self.identity, self.transcript.key.removesuffix(f"#{self.transcript.session}")
         return summarise(self.state, self.book, path, who.parent, who.archived, self.place_unit)
-
-
-def _unread(data: bytes | None) -> Reading:
-    return ("oversized", [Unreadable(0, "oversized")]) if data is None else ("", [])
 
 
 def open_session(

@@ -10,7 +10,7 @@ from sessionguard.core.summary import Summary
 from sessionguard.discovery import NotATranscript
 from sessionguard.hosts.registry import HOST_NAMES, host
 from sessionguard.pipeline import open_session, resume_session
-from sessionguard.sources.base import Cursor, SourceError, Transcript
+from sessionguard.sources.base import SourceError, Transcript, each_record
 from sessionguard.sources.files import open_file
 
 SAMPLES = Path(__file__).parents[2] / "sample_sessions"
@@ -26,7 +26,9 @@ def seeds():
     """The first records of each sample session, by name. Long ones only slow the search."""
     found = {}
     for path in sorted(SAMPLES.rglob("*.jsonl*")):
-        lines = [data for _, _, data in open_file(path).records(Cursor(), final=True) if 0 < len(data) < 4000]
+        lines = [
+            data for data in each_record(open_file(path), final=True) if data.strip() and len(data) < 4000
+        ]
         found[str(path.relative_to(SAMPLES))] = b"".join(lines[:30])
     return found
 

@@ -21,7 +21,9 @@ def test_rows_are_unpacked_and_read_on_from_the_cursor(tmp_path):
     for _ in range(2):
         [transcript] = discover([script.play("page*40 huge=700000").store(tmp_path)]).transcripts
         assert not Rows(transcript).rewritten(cursor)
-        found += [data.decode() for _, _, data in Rows(transcript).records(cursor, final=False)]
+        found += [
+            data.decode() for batch in Rows(transcript).batches(cursor, False, 100) for data in batch.data
+        ]
     assert found == script.records
     script.store(tmp_path, generation="renumbered")
     assert Rows(transcript).rewritten(cursor)

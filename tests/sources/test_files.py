@@ -14,8 +14,9 @@ from sessionguard.sources.jsontext import DAMAGED, within_limits, without_lone_s
 reusing_fixtures = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 
 
-def read(path, cursor=None, final=False):
-    return [data for _, _, data in open_file(path).records(cursor or Cursor(), final)]
+def read(path, cursor=None, final=False, size_bytes=2**20):
+    batches = open_file(path).batches(cursor or Cursor(), final, size_bytes)
+    return [data for batch in batches for data in batch.data]
 
 
 @reusing_fixtures
@@ -43,7 +44,7 @@ def test_a_file_is_known_by_its_content(tmp_path, after):
 def test_a_bom_blank_lines_and_a_missing_last_newline_change_nothing(tmp_path):
     path = tmp_path / "a.jsonl"
     path.write_bytes(codecs.BOM_UTF8 + b"[1]\r\n\r\n" + b" " * 200 + b"\r\n[2]")
-    assert [json.loads(data) for data in read(path, final=True) if data] == [[1], [2]]
+    assert [json.loads(data) for data in read(path, final=True) if data.strip()] == [[1], [2]]
 
 
 def test_a_compressed_file_is_read_across_its_frames(tmp_path):

@@ -25,8 +25,6 @@ class Entry(Struct):
     """Of the transcript when it was read. Empty if the entry must not be reused."""
     outside: str
     identity: Identity
-    lineage: str
-    """The origin of its first record, which a session shares with its forks."""
     summary: Summary
     checkpoint: bytes
     """With `resolved`: enough to judge the time again, where time matters."""

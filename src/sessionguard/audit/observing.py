@@ -5,7 +5,8 @@ from typing import TypeVar
 
 from sessionguard.audit.replay import Progress, Replayer
 from sessionguard.core.events import Event
-from sessionguard.pipeline import Observer, Session
+from sessionguard.core.tracker import Observer
+from sessionguard.pipeline import Session
 from sessionguard.sources.base import Transcript
 
 T = TypeVar("T", bound=Observer)

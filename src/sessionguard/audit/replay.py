@@ -11,10 +11,11 @@ from msgspec import Struct
 from sessionguard.audit.cache import FORK, Cache, Entry, outside_mark
 from sessionguard.config.settings import Settings
 from sessionguard.core.summary import Summary
+from sessionguard.core.tracker import Observer
 from sessionguard.discovery import Found, problem_with
 from sessionguard.hosts.registry import host
-from sessionguard.pipeline import Observer, Session, open_session, resume_session
-from sessionguard.sources.base import Cursor, SourceError, Transcript
+from sessionguard.pipeline import Session, open_session, resume_session
+from sessionguard.sources.base import SourceError, Transcript, each_record
 from sessionguard.sources.database import close_databases
 from sessionguard.tokens import count_tokens
 
@@ -60,6 +61,7 @@ class Replayer:
 
     def _read(self, job: Job, observe: Callable[[Session], Observer] | None = None) -> Session:
         session = open_session(job.transcript, self.settings, final=True, count_tokens=count_tokens)
+        session.book.announces = False
         inherited = {origin for each in job.ancestors for origin in _origins(session, each)}
         session.advance(final=True, observe=observe and observe(session), inherited=inherited)
         return session
@@ -80,13 +82,8 @@ class Replayer:
         outside = outside_mark(session.identity, session.reader, activity)
         lasting = not session.failure and (waiting or activity.state in ("unknown", "stopped"))
         mark = job.mark if lasting else ""
-        lineage = (
-            next(_origins(session, job.transcript), "")
-            if session.host.forks and not job.transcript.session
-            else ""
-        )
         resolved = resolved if waiting else []
-        return Entry(mark, outside, session.identity, lineage, session.summary(), checkpoint, resolved)
+        return Entry(mark, outside, session.identity, session.summary(), checkpoint, resolved)
 
     def refreshed(self, job: Job, entry: Entry) -> Entry | None:
         """A cached entry as of now, or None if its transcript must be read again."""
@@ -161,8 +158,8 @@ def _forks(entries: dict[Transcript, Entry]) -> Iterator[Job]:
     """Shared history is counted once, for the session that ended first."""
     families = defaultdict(list)
     for transcript, entry in entries.items():
-        if entry.lineage:
-            families[entry.lineage].append(transcript)
+        if entry.identity.lineage:
+            families[entry.identity.lineage].append(transcript)
     for family in families.values():
         family.sort(
             key=lambda each: (entries[each].identity.may_be_fork, entries[each].summary.last_at, each.key)
@@ -174,7 +171,4 @@ def _forks(entries: dict[Transcript, Entry]) -> Iterator[Job]:
 
 def _origins(session: Session, transcript: Transcript) -> Iterator[str]:
     with suppress(SourceError):
-        for _, _, data in session.host.source(transcript).records(Cursor(), final=True):
-            with suppress(ValueError, RecursionError):
-                if origin := session.reader.origin(data or b""):
-                    yield origin
+        yield from session.reader.origins(each_record(session.host.source(transcript), final=True))

@@ -50,10 +50,16 @@ def build(arguments: list[str]) -> typer.Typer:
     return app
 
 
-def main() -> None:
+def _tune_memory() -> None:
     # Collecting during the imports and again at the end costs a short command a tenth of its time.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
+    # glibc keeps twice the largest block that it has freed. Without this, it hands back and faults in each batch anew.
+    bytes(4 * 2**20)
+
+
+def main() -> None:
+    _tune_memory()
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         try:

@@ -1,11 +1,11 @@
 """Reading a TOML file into a typed value, with errors that name the file, the key and the nearest valid one."""
 
 import re
-import tomllib
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
+import tomli
 
 from sessionguard.errors import UserError, suggest
 
@@ -16,10 +16,10 @@ _KEYWORD_KEYS = ("language", "mode", "type", "min_level")
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomli.loads(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
         raise UserError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
-    except (OSError, tomllib.TOMLDecodeError, RecursionError) as error:
+    except (OSError, tomli.TOMLDecodeError, RecursionError) as error:
         raise UserError(f"{path}: {error}") from None
 
 

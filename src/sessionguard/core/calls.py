@@ -10,7 +10,7 @@ from xxhash import xxh3_64_intdigest as digest
 
 from sessionguard.core import shell
 from sessionguard.core.events import Call, Kind
-from sessionguard.core.templates import is_code, is_data, is_prose, is_saved_page, is_source, template_of
+from sessionguard.core.templates import is_code, is_data, is_item, is_prose, is_source, template_of
 from sessionguard.core.text import excerpt
 
 # The first row that shares a word with the name decides.
@@ -67,11 +67,10 @@ def make_call(call_id: str, tool: str, arguments: object) -> Call:
     args: dict[str, Any] = arguments if isinstance(arguments, dict) else {"input": arguments}
     kind, runs_commands = _tool_kind(tool)
     if runs_commands and (command := _abridged(_command(args))):
-        kind, template, pause = shell.classify(command)
+        kind, template, pause = shell.classify(command[: shell.HEAD])
         exact = digest(command.encode())
-        return Call(
-            call_id, tool, kind, exact, digest(template.encode()) if template else exact, command, True, pause
-        )
+        alike = digest((template + command[shell.HEAD :]).encode()) if template else exact
+        return Call(call_id, tool, kind, exact, alike, command, True, pause)
     if not _REMARK_KEYS.isdisjoint(args) and kind != "other":
         args = {key: value for key, value in args.items() if key not in _REMARK_KEYS}
     exact = digest(_canonical((tool, args)))
@@ -83,7 +82,7 @@ def make_call(call_id: str, tool: str, arguments: object) -> Call:
         and not any(isinstance(each, str) and _names_code(each) for each in args.values())
     ):
         kind = "other"
-    if kind == "read" and (is_data(text) or is_saved_page(text)):
+    if kind == "read" and is_item(text):
         template = template_of(text[: shell.HEAD], names=False)
         text += "".join(f" {value}" for value in args.values() if re.fullmatch(r"\d[\d-]{0,20}", str(value)))
     elif kind == "edit" and not text:

@@ -113,6 +113,8 @@ class Unreadable(Struct, gc=False):
 
 
 Event = Prompt | Reply | Usage | Result | Tally | Compaction | Digest | ProviderError | RunEnd | Unreadable
+Reading = tuple[str, list[Event]]
+"""A record's type, and what it says. Bookkeeping and copied history say nothing."""
 
 
 class Activity(Struct, frozen=True):

@@ -114,6 +114,8 @@ class IncidentBook:
         self._facts: Facts = {"session": file_name(subject.session), "task": subject.task, **(facts or {})}
         self.transitions: list[Transition] = []
         self.resolved: list[Incident] = []
+        self.announces = True
+        """Wording a transition is slow, and a replay of the past tells no one."""
 
     def report(self, finding: Finding, position: Position, guard: Guard = "none") -> None:
         incident = self.open.get(finding.rule)
@@ -151,6 +153,8 @@ class IncidentBook:
         return OUR_PREFIX + text if text else ""
 
     def note(self, event: Change, incident: Incident, at: float) -> None:
+        if not self.announces:
+            return
         finding = incident.finding
         step = event if event == "resolved" else "ignored" if incident.guard == "ignored" else finding.level
         self.transitions.append(

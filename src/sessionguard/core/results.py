@@ -15,6 +15,8 @@ _TIMINGS = (
     rb"\d(?<!\d\d)(?:\d{3}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*|\d?:\d\d:\d\d[\d.,]*"
     rb"|[\d.]{0,20}+ ?(?:[mnu]?s|secs?|seconds?|milliseconds?|min|minutes?|m\d[\d.]*s)\b)"
 )
+_DIGIT_OR_UNIT = bytes.maketrans(b"123456789:mns", b"000000000uuuu")
+"""Every timing has a digit before a colon or a unit. Looking for that is far quicker than trying each digit."""
 _IDS = (
     rb"(?:pid|pgid|attempt|retry|try|request|req|trace|session|chunk|id|ts|time|stamp|duration|elapsed|took|ms)"
     rb"\\?\"?[ :=#_-]{1,3}\\?\"?[a-z_-]{0,24}+\d[\w.-]*"
@@ -33,7 +35,7 @@ _DISPLEASED = _FAULT + (
 )
 _REJECTS = rb"(?i)\A\W*(?:error|failed|no \w+ was|could not)\b|syntax error|not found|(?:not|never) (?:been )?applied"
 _HOST_NOTES = (
-    rb"(?i)\\n|<\w*code>\d+|<[^<>]*>|command exited with|exit |code:? \d+|no output|output|empty|[\s():]"
+    rb"(?i)(?:\\n|<\w*code>\d+|<[^<>]*>|command exited with|exit |code:? \d+|(?:no )?output|empty|[\s():])*+"
 )
 _UNFINISHED = rb"(?i)running|in.progress|pending|queued|waiting|processing|building|not ready"
 
@@ -45,8 +47,11 @@ def _volatile() -> tuple[re.Pattern[bytes], re.Pattern[bytes]]:
 
 def steady_digest(body: bytes) -> int:
     """Equal for results that differ only in timings and a few ids. Counts and codes stay: they show progress."""
+    outline = body.translate(_DIGIT_OR_UNIT, b" .")
+    if b"0" not in outline and b"/tmp" not in body.lower():
+        return digest(body)
     timings, ids = _volatile()
-    timeless = timings.sub(b"#", body)
+    timeless = timings.sub(b"#", body) if b"0u" in outline else body
     # Ids of the request stand at the start or the end. Those between, or many of them, are the data itself.
     cut = _END_BYTES if len(timeless) > 3 * _END_BYTES else len(timeless)
     head, found = ids.subn(b"#", timeless[:cut].lower(), _FEW_IDS + 1)
@@ -89,4 +94,4 @@ def says_unfinished(body: bytes) -> bool:
 
 def is_silent(body: bytes) -> bool:
     """Nothing but the host's own note of the exit code."""
-    return len(body) <= _SHORT_BYTES and not re.sub(_HOST_NOTES, b"", body)
+    return len(body) <= _SHORT_BYTES and bool(re.fullmatch(_HOST_NOTES, body))

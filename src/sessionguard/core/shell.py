@@ -43,9 +43,9 @@ _SLEEP = re.compile(r"\bsleep\s+(\d{1,9}(?:\.\d+)?)([mh]?)")
 _PATH = re.compile(r"[\w./~-]{1,300}+")
 
 
-def classify(command: str) -> tuple[Kind, str, float]:
-    """Its kind, its template and how long it sleeps. An empty template means that it is one of a kind."""
-    head = command[:HEAD]
+@lru_cache(maxsize=1024)
+def classify(head: str) -> tuple[Kind, str, float]:
+    """From a command's `HEAD`: its kind, its template and how long it sleeps. With no template it is one of a kind."""
     lead = _LEAD.match(head)
     assert lead
     program = lead[1].rpartition("/")[2]
@@ -67,11 +67,13 @@ def classify(command: str) -> tuple[Kind, str, float]:
         # An inline program that names a source file is looking at it or changing it.
         return ("edit" if "write" in head else kind), "", pause
     # Behind ssh, a container or a heading, too.
-    if kind == "run" and any(
-        is_source(word) for read in _READS.findall(head) for word in _PATH.findall(read)
+    if (
+        kind == "run"
+        and (reads := _READS.findall(head))
+        and any(map(is_source, _PATH.findall(" ".join(reads))))
     ):
         return kind, "", pause
-    return kind, template_of(head, names=kind == "run" and not _runs_tests(head)) + command[HEAD:], pause
+    return kind, template_of(head, names=kind == "run" and not _runs_tests(head)), pause
 
 
 def _kind_by_words(lead: re.Match[str]) -> Kind:

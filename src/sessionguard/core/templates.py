@@ -48,9 +48,10 @@ def is_source(path: str) -> bool:
     return "." in path and suffix in _CODE and suffix not in _PAGES
 
 
-def is_saved_page(path: str) -> bool:
+def is_item(path: str) -> bool:
+    """Data, or a numbered web page."""
     stem, _, suffix = path.rpartition(".")
-    return suffix.lower() in _PAGES and stem[-1:].isdigit()
+    return stem[-1:].isdigit() if suffix.lower() in _PAGES else is_data(suffix)
 
 
 def is_prose(path: str) -> bool:

@@ -45,6 +45,9 @@ _SECRETS = (
 
 def mask(text: str) -> str:
     """Replace credentials with `***`."""
+    # A short word, such as a tool's name, fits no pattern, and so need not wait for them to be compiled.
+    if len(text) < 16 and text.isascii() and text.isidentifier():
+        return text
     for pattern in _SECRETS:
         text = re.sub(pattern, r"\1***", text)
     return text

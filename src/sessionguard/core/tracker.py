@@ -1,6 +1,7 @@
 """Applies events to a session's state and hands them to the detectors. Each costs constant time and memory."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from operator import countOf, itemgetter
 from typing import Any
 
 import msgspec
@@ -15,6 +16,7 @@ from sessionguard.core.events import (
     Event,
     Prompt,
     ProviderError,
+    Reading,
     Reply,
     Result,
     RunEnd,
@@ -28,8 +30,11 @@ from sessionguard.core.incidents import IncidentBook
 from sessionguard.core.recent import trim
 from sessionguard.core.state import SessionState
 from sessionguard.core.text import clip, mask
-from sessionguard.core.turns import Novelty
+from sessionguard.core.turns import Novelty, Turn
 from sessionguard.core.units import estimate_tokens
+
+Observer = Callable[[int, int, str, list[Event]], None]
+"""Told of each record once it is applied: its place, its size, its type and its events."""
 
 _NAMES = 64
 _TURN_CALLS = 256
@@ -59,9 +64,7 @@ class Tracker:
                 detector.attach(state, book, enforcing)
                 self.detectors.append(detector)
         self.loops = [detector for detector in self.detectors if isinstance(detector, LoopDetector)]
-        self._on_turn = [
-            each.on_turn_less_ignored if each.limits["ignore_tools"] else each.on_turn for each in self.loops
-        ]
+        self._awake = self.loops
         self._on_usage, self._on_result = self._listeners("on_usage"), self._listeners("on_result")
         self._on_activity = self._listeners("on_activity")
         self._on_prompt, self._on_run_end = self._listeners("on_prompt"), self._listeners("on_run_end")
@@ -82,27 +85,42 @@ class Tracker:
         silent = getattr(Detector, hook)
         return [getattr(each, hook) for each in self.detectors if getattr(type(each), hook) is not silent]
 
-    def record(self, place: int, size_bytes: int, label: str, events: list[Event]) -> None:
-        """One stored record. Without events it is bookkeeping, which counts as stored but not as conversation."""
-        state = self.state
-        state.place = place
-        if label:
-            state.records += 1
-        state.size_bytes += size_bytes
-        self._record_bytes = size_bytes
-        if events:
-            state.conversation_bytes += size_bytes
-            if at := events[0].at:
-                state.last_at = at
-                if not state.started_at:
-                    state.started_at = at
-            if state.incidents:
-                for listener in self._on_activity:
-                    listener(events)
-            for event in events:
-                self._handlers[type(event)](event)
-        if self._record_bytes:
-            _add(state.bytes_by_record, label or "(unread)", size_bytes)
+    def records(
+        self,
+        places: Sequence[int],
+        sizes: Sequence[int],
+        readings: list[Reading],
+        observe: Observer | None = None,
+    ) -> None:
+        """Stored records. One without events is bookkeeping, which counts as stored but not as conversation."""
+        state, handlers, by_record = self.state, self._handlers, self.state.bytes_by_record
+        state.records += len(readings) - countOf(map(itemgetter(0), readings), "")
+        for state.place, size_bytes, (label, events) in zip(places, sizes, readings, strict=True):
+            state.size_bytes += size_bytes
+            self._record_bytes = size_bytes
+            if events:
+                if at := events[0].at:
+                    state.last_at = at
+                    if not state.started_at:
+                        state.started_at = at
+                if state.incidents:
+                    for listener in self._on_activity:
+                        listener(events)
+                for event in events:
+                    handlers[type(event)](event)
+            else:
+                state.bookkeeping_bytes += size_bytes
+            if self._record_bytes:
+                try:
+                    by_record[label] += size_bytes
+                except KeyError:
+                    _add(by_record, label or "(unread)", size_bytes)
+            if observe:
+                observe(state.place, size_bytes, label, events)
+
+    def tell(self, events: list[Event]) -> None:
+        """What no record says."""
+        self.records([self.state.place], [0], [("", events)])
 
     def tick(self, tick: Tick) -> None:
         state = self.state
@@ -138,64 +156,65 @@ class Tracker:
             detector.forget() if by_person else detector.let_go()
 
     def _reply(self, event: Reply) -> None:
-        state, calls = self.state, event.calls
+        state = self.state
+        turn = state.turn
         if not event.continues:
             state.turns += 1
-            if state.turn.unanswered:
-                self._close_turn()
-            state.turn.late = False
+            if turn.unanswered:
+                self._close_turn(turn)
+            turn.late = False
             if state.request_failed:
                 state.request_failed = False
                 for detector in self.detectors:
                     detector.on_recovery()
         if event.body:
             self._add_text(event.body)
-        if calls:
-            self._begin(calls)
+        if calls := event.calls:
+            self._begin(state, turn, calls)
         elif event.closure == "final":
             self._end_run()
-        elif not state.turn.unanswered:
+        elif not turn.unanswered:
             state.owed = "maybe" if event.closure == "maybe" else "reply"
 
-    def _begin(self, calls: list[Call]) -> None:
-        state, turn = self.state, self.state.turn
-        if not turn.unanswered:
+    def _begin(self, state: SessionState, turn: Turn, calls: list[Call]) -> None:
+        unanswered, recent = turn.unanswered, state.recent_calls
+        if not unanswered:
             turn.at, turn.first_call = state.last_at, state.tool_calls + 1
-        state.tool_calls += len(calls)
         state.owed = "result"
         for call in calls:
-            state.recent_calls[call.id] = call.tool
-            if call.shell:
-                state.has_shell = True
-            if len(turn.unanswered) < _TURN_CALLS:
-                turn.unanswered.append(call)
-        if len(state.recent_calls) > _TURN_CALLS:
-            trim(state.recent_calls, max(_TURN_CALLS, 4 * len(calls)))
-        for detector in self.loops:
+            state.tool_calls += 1
+            recent[call.id] = call.tool
+            if not state.has_shell:
+                state.has_shell = call.shell
+            if len(unanswered) < _TURN_CALLS:
+                unanswered.append(call)
+        if len(recent) > _TURN_CALLS:
+            trim(recent, max(_TURN_CALLS, 4 * len(calls)))
+        for detector in self._awake:
             if detector.armed:
                 detector.on_calls(calls)
 
     def _result(self, event: Result) -> None:
-        state, turn = self.state, self.state.turn
-        tool = state.recent_calls.get(event.call_id)
+        state, call_id = self.state, event.call_id
+        turn, tool = state.turn, state.recent_calls.get(call_id)
         if tool is None and event.tool:
             self._reply(
-                Reply(event.at, [make_call(event.call_id, event.tool, {})], continues=bool(turn.unanswered))
+                Reply(event.at, [make_call(call_id, event.tool, {})], continues=bool(turn.unanswered))
             )
-        for index, call in enumerate(turn.unanswered):
-            if call.id == event.call_id:
-                del turn.unanswered[index]
+        for call in turn.unanswered:
+            if call.id == call_id:
+                turn.unanswered.remove(call)
                 tool = call.tool
                 if event.outcome != "skipped":
                     turn.steps.append(state.novelty.step(call, event))
                 if not turn.unanswered:
                     state.owed = "reply"
-                    self._close_turn()
+                    self._close_turn(turn)
                 break
         self._add_text(event.body)
         if not tool:
             return
-        state.recent_calls[event.call_id] = ""
+        state.recent_calls[call_id] = ""
         if event.outcome == "failed":
             state.tool_failures += 1
         _add(state.bytes_by_tool, tool, self._record_bytes)
@@ -203,21 +222,28 @@ class Tracker:
         for listener in self._on_result:
             listener(event, tool)
 
-    def _close_turn(self) -> None:
-        turn = self.state.turn
+    def _close_turn(self, turn: Turn) -> None:
         if turn.steps:
-            for listener in self._on_turn:
-                listener(turn)
+            for step in turn.steps:
+                if not step.routine:
+                    self._awake = self.loops
+            for detector in self._awake:
+                detector.on_turn_less_ignored(turn) if detector.limits["ignore_tools"] else detector.on_turn(
+                    turn
+                )
+            if len(self._awake) > 1:
+                self._awake = [each for each in self._awake if not each.dozes()]
         turn.unanswered, turn.steps, turn.late = [], [], True
 
     def _end_run(self) -> None:
         state = self.state
         if state.turn.unanswered:
-            self._close_turn()
+            self._close_turn(state.turn)
         if state.owed != "nothing":
             state.owed = "nothing"
-            for listener in self._on_run_end:
-                listener()
+            if state.incidents:
+                for listener in self._on_run_end:
+                    listener()
 
     def _add_text(self, body: bytes) -> None:
         self.state.unmeasured_bytes += len(body)
@@ -228,23 +254,29 @@ class Tracker:
         state, tokens = self.state, event.prompt_tokens
         if event.window:
             state.recorded_window = event.window
-        # Some hosts sum a turn's requests into one figure. No text holds more tokens than bytes.
-        ceiling = state.context_tokens + state.unmeasured_bytes + _HIDDEN_TOKENS
-        if tokens <= 0 or (tokens > ceiling and 0 < state.known_window < tokens):
+        if tokens <= 0 or (tokens - state.context_tokens > _HIDDEN_TOKENS and self._is_sum(tokens)):
             tokens = self._guess_context()
             state.tokens_estimated = True
         state.spent_tokens += event.spent_tokens or tokens
-        state.cost_usd += event.cost_usd
+        if event.cost_usd:
+            state.cost_usd += event.cost_usd
         state.context_tokens = state.basis_tokens = tokens
         if tokens > state.peak_context_tokens:
             state.peak_context_tokens = tokens
         state.unmeasured_bytes = 0
         self._uncounted.clear()
-        state.marks.append((state.last_at, state.size_bytes, tokens))
-        if len(state.marks) > 2 * _MARKS:
-            del state.marks[:_MARKS]
+        marks = state.marks
+        marks.append((state.last_at, state.size_bytes, tokens))
+        if len(marks) > 2 * _MARKS:
+            del marks[:_MARKS]
         for listener in self._on_usage:
             listener()
+
+    def _is_sum(self, tokens: int) -> bool:
+        """Some hosts sum a turn's requests into one figure. No text holds more tokens than bytes."""
+        state = self.state
+        ceiling = state.context_tokens + state.unmeasured_bytes + _HIDDEN_TOKENS
+        return tokens > ceiling and 0 < state.known_window < tokens
 
     def _guess_context(self) -> int:
         tokens = self.state.next_context_tokens

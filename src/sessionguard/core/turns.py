@@ -23,10 +23,12 @@ _MEMORY = 3000
 _SMALL_BYTES = 200
 _DRIFT_BYTES = 16
 _FORGOTTEN, _ONCE, _AGAIN = range(3)
+_ROUTINE_KINDS = frozenset(("run", "read", "search", "fetch", "other"))
 
 _MONITORS = r"(?<!\|)(?<!\| )\b(?:tail|ps|pgrep|jobs|squeue|qstat|journalctl|logs|capture-pane|gh (?:run|pr checks))\b"
 _ASKS_STATE = r"(?i)status|progress|health|ready|poll|\bjobs?\b|\.log\b|rollout|get pods?|subagents|sessions_"
-_LAUNCHES = r"\bnohup\b|(?<![&>|])&\s*(?:$|echo|disown)|--detach|\bup -d\b"
+_LAUNCHES = r"n(?<!\wn)ohup\b|&(?<![&>|]&)\s*(?:$|echo|disown)|--detach|u(?<!\wu)p -d\b"
+"""Each choice begins with a letter of its own, which lets the search skip all others."""
 
 
 class Step(Struct, gc=False, array_like=True):
@@ -43,6 +45,8 @@ class Step(Struct, gc=False, array_like=True):
     """The result adds nothing to the outcome: an old receipt, or a failure that only says no."""
     waiting: bool
     """It checks on a job."""
+    routine: bool = False
+    """It ran, read or fetched something, and brought news. Most steps of healthy work do."""
 
 
 class Turn(Struct, gc=False):
@@ -90,7 +94,7 @@ class Novelty(Struct, gc=False):
             trim(sightings, _MEMORY)
             self.sizes.clear()
         size += result.media_bytes
-        if result.outcome == "failed":
+        if failed := result.outcome == "failed":
             bare = _says_no(call, body)
         else:
             bare = bool(seen) and not result.media_bytes and _says_all_is_well(call, body)
@@ -102,6 +106,7 @@ class Novelty(Struct, gc=False):
         step = Step(call, result.outcome, size, answer, new_call, not seen, bare, False)
         if not new_call or call.kind == "wait" or call.pause_seconds or self.just_waited or self.job_running:
             step.waiting = self.just_waited = self._checks_on_job(step, body)
+        step.routine = call.kind in _ROUTINE_KINDS and not (seen or failed or step.waiting)
         if result.running or (
             call.shell and ("&" in call.text or "-d" in call.text) and _launches(call.text)
         ):
@@ -112,9 +117,7 @@ class Novelty(Struct, gc=False):
         call = step.call
         if call.kind == "wait":
             return True
-        if call.kind not in ("run", "read", "search", "fetch", "other") or (
-            step.new_call and not call.pause_seconds
-        ):
+        if call.kind not in _ROUTINE_KINDS or (step.new_call and not call.pause_seconds):
             return False
         words = f"{call.tool} {call.text[:500]}"
         if re.search(_MONITORS, words):

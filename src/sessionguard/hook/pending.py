@@ -58,5 +58,5 @@ def view_with(
                 body = call.id.encode().ljust(min(each.result_bytes, 100_000), b".")
                 events.append(Result(each.at, call.id, each.outcome, body))
     view = resume_session(session.transcript, session.checkpoint(), settings)
-    view.tracker.record(state.place, 0, "", [*events, Reply(time.time(), [asked])])
+    view.tracker.tell([*events, Reply(time.time(), [asked])])
     return view, asked

@@ -1,17 +1,15 @@
 """What a host must tell us about its transcripts. Each host's `host.py` has one subclass of `Host`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
 from msgspec import Raw, Struct
 
-from sessionguard.core.events import Activity, Event
+from sessionguard.core.events import Activity, Reading
 from sessionguard.sources.base import Source, Transcript
 from sessionguard.sources.files import open_file
-
-Reading = tuple[str, list[Event]]
-"""A record's type, and what it says. Bookkeeping and copied history say nothing."""
 
 
 class Reader(Struct, dict=True):
@@ -27,6 +25,12 @@ class Reader(Struct, dict=True):
     def origin(self, data: bytes) -> str:
         """A name that the record keeps when a fork copies it."""
         return ""
+
+    def origins(self, records: Iterable[bytes]) -> Iterator[str]:
+        for data in records:
+            with suppress(ValueError, RecursionError):
+                if origin := self.origin(data):
+                    yield origin
 
 
 class Probe(Struct):
@@ -55,6 +59,8 @@ class Identity(Struct):
     window: int = 0
     archived: bool = False
     may_be_fork: bool = False
+    lineage: str = ""
+    """The origin of its first record, which a session shares with its forks."""
 
 
 class Head(Struct):

@@ -27,21 +27,22 @@ class Part(Struct, gc=False):
 
 
 _parts = msgspec.json.Decoder(list[Part | str]).decode
+_from_iso = datetime.fromisoformat
 
 
 def moment(value: Any) -> float:
     """Seconds since 1970 from ISO text or a number, or 0."""
     try:
-        at: float = datetime.fromisoformat(value).timestamp() if type(value) is str else value + 0.0
+        at: float = _from_iso(value).timestamp() if type(value) is str else value + 0.0
     except (ValueError, TypeError, OverflowError):
         return 0
-    if 0 < at < _LATEST:
+    if 0.0 < at < _LATEST:
         return at
     return at / 1000 if _LATEST <= at < 1000 * _LATEST else 0
 
 
 def count(value: float | None) -> int:
-    return int(value) if value and 0 < value < _LARGEST_COUNT else 0
+    return int(value) if value and 0.0 < value < _LARGEST_COUNT else 0
 
 
 def count_at(table: Any, key: str) -> int:

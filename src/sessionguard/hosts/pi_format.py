@@ -14,6 +14,7 @@ from sessionguard.core.events import (
     Outcome,
     Prompt,
     ProviderError,
+    Reading,
     Reply,
     Result,
     RunEnd,
@@ -25,7 +26,7 @@ from sessionguard.core.events import (
 )
 from sessionguard.core.recent import first_sight
 from sessionguard.core.state import LARGE_WINDOW
-from sessionguard.hosts.base import Head, Reader, Reading
+from sessionguard.hosts.base import Head, Reader
 from sessionguard.hosts.content import OURS, Part, count, joined, moment, unquoted
 
 _OTHER_ROLES = ("custom", "system", "bashExecution", "hookMessage", "branchSummary", "compactionSummary")

@@ -1,15 +1,28 @@
 import os
-from collections.abc import Generator
+from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from msgspec import Struct
 
 RECORD_CAP = 16 * 2**20
 """A longer record is counted towards size, reported and skipped without being held."""
 
-Record = tuple[int, int, bytes | None]
-"""Its line or row, its stored size and its bytes. Those are None past the cap, and empty if they say nothing."""
+OVERSIZED = b"(oversized)"
+"""Stands for such a record."""
+BATCH_RECORDS = 4096
+_GLANCE_BYTES = 2**14
+
+Record = tuple[int, int, bytes]
+"""Its line or row, its stored size and its bytes, which are blank if they say nothing."""
+
+
+class Batch(NamedTuple):
+    """Records that follow one another, as columns."""
+
+    places: Sequence[int]
+    sizes: Sequence[int]
+    data: Sequence[bytes]
 
 
 class Transcript(Struct, frozen=True):
@@ -48,8 +61,35 @@ class Source(Protocol):
     def rewritten(self, cursor: Cursor) -> bool:
         """The cursor no longer fits, so reading must start over."""
 
-    def records(self, cursor: Cursor, final: bool) -> Generator[Record]:
-        """Moves the cursor past each record before yielding it. With `final`, nothing more will be written."""
+    def batches(self, cursor: Cursor, final: bool, size_bytes: int) -> Generator[Batch]:
+        """Each is of about that size at most, and the cursor is past it. With `final`, nothing more will be written."""
+
+
+def batched(records: Iterator[Record], size_bytes: int) -> Generator[Batch]:
+    """For a source that finds its records one by one."""
+    while True:
+        taken, room_bytes, failure = [], size_bytes, None
+        try:
+            for record in records:
+                taken.append(record)
+                room_bytes -= record[1]
+                if room_bytes <= 0 or len(taken) >= BATCH_RECORDS:
+                    break
+        except SourceError as error:
+            failure = error
+        # The cursor is already past these, even if the source has since failed.
+        if taken:
+            yield Batch(*zip(*taken, strict=True))
+        if failure:
+            raise failure
+        if not taken:
+            return
+
+
+def each_record(source: Source, final: bool) -> Iterator[bytes]:
+    """From the start, for a caller that may want only the first few."""
+    for batch in source.batches(Cursor(), final, _GLANCE_BYTES):
+        yield from batch.data
 
 
 def file_mark(status: os.stat_result) -> str:

@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from sessionguard.sources.base import RECORD_CAP, SourceError
+from sessionguard.sources.base import OVERSIZED, RECORD_CAP, SourceError
 from sessionguard.sources.jsontext import DAMAGED
 
 _PATIENCE_SECONDS = 0.5
@@ -146,14 +146,14 @@ class Unpacker:
     def __init__(self) -> None:
         self._context: Any = None
 
-    def __call__(self, frame: bytes) -> bytes | None:
-        """None past the cap. A damaged frame reads as a damaged record."""
+    def __call__(self, frame: bytes) -> bytes:
+        """A damaged frame reads as a damaged record."""
         import zstandard
 
         self._context = self._context or zstandard.ZstdDecompressor()
         try:
             if zstandard.frame_content_size(frame) >= RECORD_CAP:
-                return None
+                return OVERSIZED
             return bytes(self._context.decompress(frame, max_output_size=RECORD_CAP))
         except zstandard.ZstdError:
             return DAMAGED

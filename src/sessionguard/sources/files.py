@@ -12,13 +12,24 @@ import stat
 import time
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
 import msgspec
 from xxhash import xxh3_64_hexdigest
 
-from sessionguard.sources.base import RECORD_CAP, Cursor, Record, Source, SourceError
+from sessionguard.sources.base import (
+    BATCH_RECORDS,
+    OVERSIZED,
+    RECORD_CAP,
+    Batch,
+    Cursor,
+    Record,
+    Source,
+    SourceError,
+    batched,
+)
 from sessionguard.sources.jsontext import is_whole, within_limits
 
 DOCUMENT_CAP = 100 * 2**20
@@ -35,15 +46,13 @@ _NONBLOCKING = getattr(os, "O_NONBLOCK", 0)
 
 
 @contextmanager
-def _opened(path: Path, buffer_bytes: int = io.DEFAULT_BUFFER_SIZE) -> Iterator[io.BufferedReader]:
+def _opened(path: Path) -> Iterator[io.BufferedReader]:
     try:
         # Opening a FIFO would wait for a writer.
-        with open(
-            path, "rb", buffer_bytes, opener=lambda name, flags: os.open(name, flags | _NONBLOCKING)
-        ) as file:
+        with open(path, "rb", opener=lambda name, flags: os.open(name, flags | _NONBLOCKING)) as file:
             if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
                 raise SourceError("not a regular file")
-            yield file  # type: ignore[misc]
+            yield file
     except OSError as error:
         raise SourceError(error.strerror or str(error)) from error
 
@@ -66,30 +75,43 @@ def tail(path: Path, size_bytes: int) -> list[bytes]:
         return file.read(size_bytes).split(b"\n")
 
 
-def _lines(file: IO[bytes], cursor: Cursor, final: bool, being_written: bool = False) -> Iterator[Record]:
-    readline = file.readline
-    while line := readline(_BUFFER if cursor.skipping else RECORD_CAP):
-        size, ended = len(line), line[-1] == 10
-        if cursor.skipping:
-            cursor.offset += size
-            cursor.skipping = not ended
-            yield cursor.place, size, b""
-            continue
-        if not ended and size < RECORD_CAP and not final:
+def _lines(
+    file: IO[bytes], cursor: Cursor, final: bool, size_bytes: int, being_written: bool = False
+) -> Generator[Batch]:
+    """A block is split in one go. Only its last line can be cut short, and need a closer look."""
+    while True:
+        yield from _rest_of_skipped(file, cursor)
+        block = io.BytesIO(b"" if cursor.skipping else file.read(size_bytes))
+        if not (lines := list(islice(block, BATCH_RECORDS))):
             return
-        if not cursor.offset:
-            line = line.removeprefix(codecs.BOM_UTF8)
-        cursor.offset += size
-        cursor.place += 1
-        if not ended and being_written and size < RECORD_CAP and not is_whole(line):
-            yield cursor.place, size, b""
-            return
-        if ended or size < RECORD_CAP:
-            data = line if size < _BUFFER else within_limits(line)
-            yield cursor.place, size, b"" if line.isspace() else data
-        else:
-            cursor.skipping, line = True, b""
-            yield cursor.place, size, None
+        while lines:
+            if not lines[-1].endswith(b"\n"):
+                lines[-1] += file.readline(RECORD_CAP - len(lines[-1]))
+            sizes = list(map(len, lines))
+            if not cursor.offset:
+                lines[0] = lines[0].removeprefix(codecs.BOM_UTF8)
+            ended = lines[-1].endswith(b"\n")
+            if not ended and sizes[-1] >= RECORD_CAP:
+                cursor.skipping, lines[-1] = True, OVERSIZED
+            elif not ended and not final:
+                del lines[-1], sizes[-1]
+            elif not ended and being_written and not is_whole(lines[-1]):
+                lines[-1] = b""
+            places = range(cursor.place + 1, cursor.place + 1 + len(lines))
+            cursor.offset += sum(sizes)
+            cursor.place += len(lines)
+            if lines:
+                yield Batch(places, sizes, lines if max(sizes) < _BUFFER else list(map(within_limits, lines)))
+            if not (ended or cursor.skipping):
+                return
+            lines = list(islice(block, BATCH_RECORDS))
+
+
+def _rest_of_skipped(file: IO[bytes], cursor: Cursor) -> Iterator[Batch]:
+    while cursor.skipping and (piece := file.readline(_BUFFER)):
+        cursor.offset += len(piece)
+        cursor.skipping = not piece.endswith(b"\n")
+        yield Batch([cursor.place], [len(piece)], [b""])
 
 
 class Lines:
@@ -102,12 +124,12 @@ class Lines:
         with _opened(self.path) as file:
             return _check(file, cursor.offset) != cursor.check
 
-    def records(self, cursor: Cursor, final: bool) -> Generator[Record]:
-        with _opened(self.path, _BUFFER) as file:
+    def batches(self, cursor: Cursor, final: bool, size_bytes: int) -> Generator[Batch]:
+        with _opened(self.path) as file:
             file.seek(cursor.offset)
             being_written = final and time.time() - os.fstat(file.fileno()).st_mtime < _WRITING_SECONDS
             try:
-                yield from _lines(file, cursor, final, being_written)
+                yield from _lines(file, cursor, final, size_bytes, being_written)
             finally:
                 cursor.check = _check(file, cursor.offset)
 
@@ -132,7 +154,10 @@ class _Replaced:
         with _opened(self.path) as file:
             return bool(cursor.check) and cursor.check != _identity(file)
 
-    def records(self, cursor: Cursor, final: bool) -> Generator[Record]:
+    def batches(self, cursor: Cursor, final: bool, size_bytes: int) -> Generator[Batch]:
+        return batched(self._records(cursor, final), size_bytes)
+
+    def _records(self, cursor: Cursor, final: bool) -> Iterator[Record]:
         with _opened(self.path) as file:
             if not cursor.skipping:
                 done, cursor.check = cursor.offset, _identity(file)
@@ -159,10 +184,10 @@ class CompressedLines(_Replaced):
             file, read_across_frames=True, closefd=False
         )
         try:
-            for record in _lines(io.BufferedReader(stream, _BUFFER), inner, final=True):
+            for batch in _lines(io.BufferedReader(stream, _BUFFER), inner, True, _BUFFER):
                 if max(inner.offset, inner.place * _LEAST_RECORD_BYTES) > cap:
                     raise SourceError(f"unpacks to over {_EXPANSION_CAP} times its size")
-                yield record
+                yield from zip(*batch, strict=True)
         except zstandard.ZstdError as error:
             raise SourceError(str(error)) from error
 
@@ -187,4 +212,8 @@ class Document(_Replaced):
         head = msgspec.json.encode({"sessionId": whole.sessionId, "projectHash": ""})
         yield 0, size - sum(map(len, whole.messages)), head
         for place, message in enumerate(whole.messages, 1):
-            yield place, len(message), within_limits(bytes(message)) if len(message) < RECORD_CAP else None
+            yield (
+                place,
+                len(message),
+                within_limits(bytes(message)) if len(message) < RECORD_CAP else OVERSIZED,
+            )

@@ -24,6 +24,10 @@ def without_lone_surrogates(data: bytes) -> bytes:
     return re.sub(_ESCAPES, lambda found: found[1] or b"?", data)
 
 
+def is_blank(data: bytes) -> bool:
+    return not data or data.isspace()
+
+
 def is_whole(data: bytes) -> bool:
     try:
         msgspec.json.decode(without_lone_surrogates(data), type=msgspec.Raw)

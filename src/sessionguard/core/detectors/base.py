@@ -62,7 +62,9 @@ class Detector(Struct, dict=True):
     def on_compaction(self, event: Compaction) -> None: ...
     def on_provider_error(self, event: ProviderError) -> None: ...
     def on_unreadable(self, event: Unreadable) -> None: ...
-    def on_run_end(self) -> None: ...
+    def on_run_end(self) -> None:
+        """Likewise only while an incident is open."""
+
     def on_tick(self, tick: Tick) -> None: ...
 
 
@@ -72,6 +74,10 @@ class LoopDetector(Detector):
     armed: bool = False
     """The next call that continues the pattern is a finding."""
     blocking: bool = False
+
+    def dozes(self) -> bool:
+        """It follows no pattern just now, and so need not be told of turns whose steps are all routine."""
+        return False
 
     def continues(self, call: Call) -> bool:
         raise NotImplementedError

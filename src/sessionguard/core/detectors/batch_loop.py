@@ -26,12 +26,14 @@ class Pass(Struct, gc=False, array_like=True):
     """One turn, as far as cycles go."""
 
     shape: int
-    members: list[int]
+    members: tuple[int, ...]
     first_call: int
     size_bytes: int
     new_item: bool
     new_result: bool
     bare: bool
+    gap: int = 0
+    """How many turns before it the last one of its shape came, or 0."""
 
 
 class Cycle(Struct):
@@ -80,8 +82,8 @@ class BatchLoop(LoopDetector):
     RULE: ClassVar[str] = "batch-loop"
 
     passes: list[Pass] = []
-    places: dict[int, list[int]] = {}
-    """For each shape of turn: where it stands in `passes`, latest first."""
+    places: dict[int, int] = {}
+    """For each shape of turn: where it last stands in `passes`."""
     matches: dict[int, int] = {}
     """For each period: how many turns in a row have equalled the turn that long before."""
     cycle: Cycle | None = None
@@ -89,17 +91,8 @@ class BatchLoop(LoopDetector):
     def on_turn(self, turn: Turn) -> None:
         steps = []
         for step in turn.steps:
-            kind = step.call.kind
-            if step.waiting or step.outcome == "failed" or kind in _NO_ITEMS:
-                if kind == "step" and self.cycle:
-                    self.cycle.revisions += 1
-                continue
-            if kind == "edit" and saves_data(step.call):
-                if self.cycle:
-                    self.cycle.edits += 1
-                    self.cycle.revisions += revises(step.call)
-                continue
-            steps.append(step)
+            if step.routine or not self._sets_aside(step):
+                steps.append(step)
         if not steps or turn.late:
             return
         this = _pass(steps, turn.first_call)
@@ -118,31 +111,45 @@ class BatchLoop(LoopDetector):
         if self.cycle and not self.blocking:
             self.armed = self._is_batch(self.cycle)
 
+    def _sets_aside(self, step: Step) -> bool:
+        """Whether it handles no item. A cycle takes note of those that could change its answers."""
+        call, cycle = step.call, self.cycle
+        if step.waiting or step.outcome == "failed" or call.kind in _NO_ITEMS:
+            if cycle:
+                cycle.revisions += call.kind == "step"
+            return True
+        saves = call.kind == "edit" and saves_data(call)
+        if saves and cycle:
+            cycle.edits += 1
+            cycle.revisions += revises(call)
+        return saves
+
     def _drop(self) -> None:
         self.resolve()
         if not (self.blocking and self.state.hooked):
             self.cycle, self.armed, self.blocking = None, False, False
 
     def _look_for_cycle(self, this: Pass, steps: list[Step]) -> None:
-        place, longest = len(self.passes), self.limits["longest_cycle"]
-        self.passes.append(this)
-        if same := self.places.get(this.shape):
-            earlier = self.matches
-            self.matches = {gap: earlier.get(gap, 0) + 1 for old in same if (gap := place - old) <= longest}
-            same.insert(0, place)
-        else:
-            self.places[this.shape] = [place]
-            if self.matches:
-                self.matches = {}
-        if place >= 3 * longest:
-            del self.passes[:longest]
-            self.places = {}
-            for place, each in enumerate(self.passes):
-                self.places.setdefault(each.shape, []).insert(0, place)
+        passes, longest = self.passes, self.limits["longest_cycle"]
+        if len(passes) >= 3 * longest:
+            del passes[:longest]
+            self.places = {each.shape: place for place, each in enumerate(passes)}
+        place, last = len(passes), self.places.get(this.shape)
+        self.places[this.shape] = place
+        passes.append(this)
+        if last is None and not self.matches:
+            return
+        earlier, self.matches = self.matches, {}
+        gap = this.gap = 0 if last is None else place - last
+        each = this
+        while each.gap and gap <= longest:
+            self.matches[gap] = earlier.get(gap, 0) + 1
+            each = passes[place - gap]
+            gap += each.gap
         for period, count in self.matches.items():
             span = count + period
             if count >= max(period, 2) and (self.cycle is None or self._outgrows(period, span, self.cycle)):
-                passes = self.passes[-span:]
+                passes = passes[-span:]
                 members = list({member: None for each in passes[-period:] for member in each.members})
                 self.cycle = Cycle(period, members, passes[0].first_call, self.state.size_bytes, len(passes))
                 for each in passes:
@@ -243,8 +250,8 @@ class BatchLoop(LoopDetector):
 def _pass(steps: list[Step], first_call: int) -> Pass:
     if len(steps) == 1:
         step, shape = steps[0], steps[0].call.template
-        return Pass(shape, [shape], first_call, step.size_bytes, step.new_call, step.new_result, step.bare)
-    members = list({step.call.template: None for step in steps})[:32]
+        return Pass(shape, (shape,), first_call, step.size_bytes, step.new_call, step.new_result, step.bare)
+    members = tuple({step.call.template: None for step in steps})[:32]
     return Pass(
         sum(members) % 2**64,
         members,

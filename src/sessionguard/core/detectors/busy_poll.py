@@ -25,8 +25,11 @@ class BusyPoll(LoopDetector):
     checks: list[int] = []
     names: list[str] = []
 
+    def dozes(self) -> bool:
+        return not self.turns
+
     def on_turn(self, turn: Turn) -> None:
-        if not self.turns and not turn.steps[0].waiting:
+        if self.dozes() and not turn.steps[0].waiting:
             return
         steps = [step for step in turn.steps if step.call.kind not in ("plan", "ask")]
         checks = [step for step in steps if step.waiting]

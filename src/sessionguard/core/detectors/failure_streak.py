@@ -20,8 +20,11 @@ class FailureStreak(LoopDetector):
     failed: list[int] = []
     names: list[str] = []
 
+    def dozes(self) -> bool:
+        return not (self.turns or self.blocking)
+
     def on_turn(self, turn: Turn) -> None:
-        if not self.turns and not self.blocking and turn.steps[0].outcome == "ok":
+        if self.dozes() and turn.steps[0].outcome == "ok":
             return
         steps = [step for step in turn.steps if _counts(step)]
         worked = [step.call for step in steps if step.outcome == "ok"]

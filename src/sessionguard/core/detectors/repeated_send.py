@@ -28,8 +28,11 @@ class RepeatedSend(LoopDetector):
 
     targets: dict[int, Sent] = {}
 
+    def dozes(self) -> bool:
+        return not self.targets
+
     def on_turn(self, turn: Turn) -> None:
-        if not self.targets and len(turn.steps) == 1 and turn.steps[0].call.kind != "send":
+        if self.dozes() and len(turn.steps) == 1 and turn.steps[0].call.kind != "send":
             return
         counted = set()
         for step in turn.steps:

@@ -14,7 +14,6 @@ from sessionguard.core.turns import Step, Turn
 _REMEMBERED = 64
 _EDITED = 8
 _ACTIONS = ("run", "other", "step")
-_SPECIAL = frozenset(("edit", "plan", "ask", "send"))
 
 
 class StuckLoop(LoopDetector):
@@ -33,6 +32,9 @@ class StuckLoop(LoopDetector):
     just_edited: bool = False
     failing: bool = False
 
+    def dozes(self) -> bool:
+        return not (self.answers or self.just_edited)
+
     def on_turn(self, turn: Turn) -> None:
         stale = None
         for step in turn.steps:
@@ -49,8 +51,6 @@ class StuckLoop(LoopDetector):
 
     def _judge(self, step: Step) -> Literal["achieved", "learnt", "stale", "neither"]:
         call = step.call
-        if step.new_result and not step.waiting and call.kind not in _SPECIAL:
-            return "learnt"
         worked = step.outcome == "ok"
         if step.waiting or call.kind in ("plan", "ask") or (call.kind == "send" and worked):
             return "neither"

@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 
 import msgspec
 from msgspec import Raw, Struct
+from xxhash import xxh3_64_intdigest as digest
 
 from sessionguard.core.calls import make_call
 from sessionguard.core.events import (
@@ -13,6 +14,7 @@ from sessionguard.core.events import (
     Outcome,
     Prompt,
     ProviderError,
+    Reading,
     Reply,
     Result,
     RunEnd,
@@ -23,10 +25,11 @@ from sessionguard.core.events import (
     text_of,
 )
 from sessionguard.core.recent import first_sight
-from sessionguard.hosts.base import Probe, Reader, Reading
-from sessionguard.hosts.content import OURS, Part, content_of, count, count_at, joined, key_of, moment
+from sessionguard.hosts.base import Probe, Reader
+from sessionguard.hosts.content import OURS, Part, content_of, count, count_at, joined, moment
 from sessionguard.hosts.lookup import lookup
 
+_SPOKEN = frozenset(("assistant", "user", "system"))
 _NOT_RUN = (
     OURS,
     b"The user doesn't want to",
@@ -97,6 +100,7 @@ class Row(Struct, gc=False):
 
 
 _row = msgspec.json.Decoder(Row).decode
+_NO_TOKENS = Tokens()
 
 
 class ClaudeReader(Reader):
@@ -112,36 +116,33 @@ class ClaudeReader(Reader):
     def read(self, data: bytes) -> Reading:
         row = _row(data)
         kind, message = row.type, row.message
-        if kind not in ("assistant", "user", "system"):
-            if row.attachment and row.attachment.type == "hook_stopped_continuation":
-                return kind, [RunEnd(moment(row.timestamp))]
-            if (queued := row.attachment) and queued.commandMode == "prompt" and self._is_new(row):
-                # Sent while the agent was working.
-                return kind, [_prompt(moment(row.timestamp), queued, content_of(queued.prompt)[0])]
-            strange = not kind or (isinstance(message, Message) and message.usage is not None)
-            return kind or "unknown", [Unreadable(0, "unknown", f"type {kind}")] if strange else []
-        if not self._is_new(row):
+        if kind not in _SPOKEN and not (row.attachment and row.attachment.commandMode == "prompt"):
+            return kind or "unknown", _bookkeeping(row)
+        if row.uuid and not first_sight(self.seen, digest(row.uuid.encode())):
             return kind, []
         at = moment(row.timestamp)
-        if kind == "system":
-            return kind, self._system(at, row)
-        if not isinstance(message, Message):
-            return kind, [Unreadable(at, "unknown", f"{kind} without a message")]
-        events = self._assistant(at, row, message) if kind == "assistant" else self._user(at, row, message)
-        if not row.isSidechain:
-            self.has_main_line = True
-        elif self.has_main_line:
+        if kind == "assistant" and type(message) is Message:
+            events = self._assistant(at, row, message)
+        elif kind == "user" and type(message) is Message:
+            events = self._user(at, row, message)
+        else:
+            return kind or "unknown", self._other(at, row)
+        if not self.has_main_line:
+            self.has_main_line = not row.isSidechain
+        elif row.isSidechain:
             return kind, [_aside(at, events)]
         return kind, events
-
-    def _is_new(self, row: Row) -> bool:
-        return not row.uuid or first_sight(self.seen, key_of(row.uuid))
 
     def origin(self, data: bytes) -> str:
         probe = msgspec.json.decode(data, type=Probe)
         return f"{probe.uuid} {len(probe.message)}" if probe.uuid else ""
 
-    def _system(self, at: float, row: Row) -> list[Event]:
+    def _other(self, at: float, row: Row) -> list[Event]:
+        if row.attachment and row.type not in _SPOKEN:
+            # Sent while the agent was working.
+            return [_prompt(at, row.attachment, content_of(row.attachment.prompt)[0])]
+        if row.type != "system":
+            return [Unreadable(at, "unknown", f"{row.type} without a message")]
         if row.subtype == "compact_boundary":
             self.boundary = True
             sizes = row.compactMetadata
@@ -162,18 +163,22 @@ class ClaudeReader(Reader):
             if block.type == "tool_use":
                 call = make_call(block.id, block.name, block.input)
                 # A call can come again in a row with a new uuid.
-                if first_sight(self.seen, key_of(call.id) ^ call.exact):
+                if first_sight(self.seen, digest(call.id.encode(), call.exact)):
                     calls.append(call)
-        tokens, stop = message.usage or Tokens(), message.stop_reason
-        continues, output = bool(message.id) and message.id == self.reply_id, count(tokens.output_tokens)
-        reply = Reply(at, calls, "open" if stop == "tool_use" else "final" if stop else "maybe", continues)
-        if stop != "tool_use" and blocks and blocks[-1].type == "thinking":
-            reply.closure = "open"
+        tokens, stop = message.usage or _NO_TOKENS, message.stop_reason
+        continues = message.id == self.reply_id != ""
+        reply = Reply(at, calls, "open", continues)
+        if stop != "tool_use" and not (blocks and blocks[-1].type == "thinking"):
+            reply.closure = "final" if stop else "maybe"
         if continues:
             # Each line repeats the usage, though an early one may hold only part of the output.
-            more, self.output_tokens = output - self.output_tokens, max(output, self.output_tokens)
-            return [reply, Tally(at, spent_tokens=more)] if more > 0 else [reply]
-        self.reply_id, self.output_tokens = message.id or "", output
+            if tokens.output_tokens == self.output_tokens:
+                return [reply]
+            more = max(count(tokens.output_tokens) - self.output_tokens, 0)
+            self.output_tokens += more
+            return [reply, Tally(at, spent_tokens=more)] if more else [reply]
+        self.reply_id = message.id or ""
+        self.output_tokens = output = count(tokens.output_tokens)
         cached = (tokens.cache_creation_input_tokens or 0) + (tokens.cache_read_input_tokens or 0)
         prompt = count((tokens.input_tokens or 0) + cached)
         return [Usage(at, prompt, prompt + output if prompt else 0, row.costUSD or 0), reply]
@@ -181,9 +186,10 @@ class ClaudeReader(Reader):
     def _user(self, at: float, row: Row, message: Message) -> list[Event]:
         content = message.content
         if isinstance(content, list):
-            results: list[Event] = [
-                _result(at, row, block) for block in content if block.type == "tool_result"
-            ]
+            results: list[Event] = []
+            for block in content:
+                if block.type == "tool_result":
+                    results.append(_result(at, row, block))
             if results:
                 return results
         body = joined(content)[0] if isinstance(content, list) else body_of(content or "")
@@ -193,6 +199,13 @@ class ClaudeReader(Reader):
         if body.startswith(b"[Request interrupted by user"):
             return [RunEnd(at)]
         return [] if body.startswith(_LOCAL) else [_prompt(at, row, body)]
+
+
+def _bookkeeping(row: Row) -> list[Event]:
+    if row.attachment and row.attachment.type == "hook_stopped_continuation":
+        return [RunEnd(moment(row.timestamp))]
+    strange = not row.type or (type(row.message) is Message and row.message.usage is not None)
+    return [Unreadable(0, "unknown", f"type {row.type}")] if strange else []
 
 
 def _prompt(at: float, row: Row | Attachment, body: bytes) -> Prompt:

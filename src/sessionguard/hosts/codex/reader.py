@@ -14,6 +14,7 @@ from sessionguard.core.events import (
     Outcome,
     Prompt,
     ProviderError,
+    Reading,
     Reply,
     Result,
     RunEnd,
@@ -22,7 +23,7 @@ from sessionguard.core.events import (
     Usage,
 )
 from sessionguard.core.recent import first_sight, trim
-from sessionguard.hosts.base import Reader, Reading
+from sessionguard.hosts.base import Reader
 from sessionguard.hosts.codex.code_mode import script_call
 from sessionguard.hosts.content import OURS, content_of, count, count_at, key_of, moment, unquoted
 from sessionguard.hosts.lookup import lookup

@@ -13,6 +13,7 @@ from sessionguard.core.events import (
     Outcome,
     Prompt,
     ProviderError,
+    Reading,
     Reply,
     Result,
     RunEnd,
@@ -22,7 +23,7 @@ from sessionguard.core.events import (
     text_of,
 )
 from sessionguard.core.recent import first_sight
-from sessionguard.hosts.base import Reader, Reading
+from sessionguard.hosts.base import Reader
 from sessionguard.hosts.content import OURS, Part, content_of, count, joined, key_of, moment, unquoted
 
 WINDOW = 1_048_576

@@ -7,7 +7,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from sessionguard.sources.base import RECORD_CAP, Cursor, Record, SourceError, Transcript
+from sessionguard.sources.base import (
+    OVERSIZED,
+    RECORD_CAP,
+    Batch,
+    Cursor,
+    Record,
+    SourceError,
+    Transcript,
+    batched,
+)
 from sessionguard.sources.database import ReadOnlyDatabase, TooBig, Unpacker, opened
 from sessionguard.sources.jsontext import DAMAGED, within_limits
 
@@ -115,7 +124,10 @@ class Rows:
         generation, last_seq = self._version(opened(self._path))
         return cursor.offset > 0 and (generation != cursor.check or last_seq + 1 < cursor.offset)
 
-    def records(self, cursor: Cursor, final: bool) -> Generator[Record]:
+    def batches(self, cursor: Cursor, final: bool, size_bytes: int) -> Generator[Batch]:
+        return batched(self._records(cursor), size_bytes)
+
+    def _records(self, cursor: Cursor) -> Iterator[Record]:
         db = opened(self._path)
         if not has_transcripts(db):
             return
@@ -134,14 +146,13 @@ class Rows:
             for seq, size, packed, data in batch:
                 if data is None and _BATCH_ROW_BYTES <= size < RECORD_CAP:
                     data = next((row[3] for row in db.rows(query, self._session, seq, RECORD_CAP, 1)), None)
-                if data is not None and packed:
+                if data is None:
+                    data = OVERSIZED
+                elif packed:
                     data = unpack(data)
+                    size = size if data is OVERSIZED else len(data) or size
                 cursor.offset, cursor.place = seq + 1, seq
-                yield (
-                    seq,
-                    len(data) if data and packed else size,
-                    data and within_limits(data) if size else DAMAGED,
-                )
+                yield seq, size, within_limits(data) if size else DAMAGED
             if not batch:
                 return
 
