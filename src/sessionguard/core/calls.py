@@ -76,10 +76,8 @@ def make_call(call_id: str, tool: str, arguments: object) -> Call:
     exact = digest(_canonical((tool, args)))
     kind = _refine(kind, tool, args)
     template, text = "", _first(args, _PATH_KEYS) if kind in ("read", "edit") else ""
-    if (
-        kind == "read"
-        and not text
-        and not any(isinstance(each, str) and _names_code(each) for each in args.values())
+    if kind == "read" and not (
+        text or any(isinstance(each, str) and _names_code(each) for each in args.values())
     ):
         kind = "other"
     if kind == "read" and is_item(text):
@@ -168,7 +166,7 @@ def _shape(value: object, depth: int, key: str = "") -> str:
         return template_of(head, names=False) if _is_sought(key, head) else "#"
     if isinstance(value, dict) and depth:
         return (
-            "{" + ",".join(f"{name}:{_shape(value[name], depth - 1, name)}" for name in sorted(value)) + "}"
+            "{" + ",".join([f"{name}:{_shape(value[name], depth - 1, name)}" for name in sorted(value)]) + "}"
         )
     if isinstance(value, list) and depth:
         return "[" + ",".join(dict.fromkeys(_shape(item, depth - 1, key) for item in value[:100])) + "]"

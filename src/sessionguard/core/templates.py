@@ -23,6 +23,7 @@ _FILE = r"(?P<stem>[\w-]{1,200}+)(?=\.(?P<suffix>[A-Za-z]\w{0,7})(?![\w.(]))"
 _OPAQUE = r"(?=[A-Za-z_+=-]{0,64}+\d)[A-Za-z\d_+=-]{6,}+"
 _ITEMS = re.compile(rf"(?<![\w-])(?:{_URL}|{_OPTION}|{_FILE}|{_OPAQUE})")
 _NUMBERS = re.compile(r"\d[\da-f]*+(?:[.-][\da-f]++(?![g-z]))*+")
+_NUMBERED_FOLDER = re.compile(r"(?<![^/])[^/\d]*+\d[^/]*")
 _SCRAMBLED = re.compile(r"\d[A-Za-z]+\d|[a-z][A-Z]+\d|\d[a-z]*[A-Z]|(?:\A|[_=])[a-f\d-]{6,}\Z|\A[A-Z\d-]+\Z")
 
 
@@ -32,8 +33,8 @@ def _suffix(path: str) -> str:
 
 def is_code(path: str) -> bool:
     """Source, settings or docs: a file that is worked on, as opposed to an item that is processed."""
-    name = path.rpartition("/")[2]
-    return "." not in name or _suffix(name) in _CODE
+    _, dot, suffix = path.rpartition(".")
+    return not dot or "/" in suffix or suffix.lower() in _CODE
 
 
 def is_data(path: str) -> bool:
@@ -66,7 +67,8 @@ def template_of(text: str, names: bool) -> str:
 def _blank(match: re.Match[str]) -> str:
     if match["site"]:
         folder, _, name = match["path"].rstrip("/").rpartition("/")
-        folder, query = re.sub(r"[^/]*\d[^/]*", "#", folder), re.sub(r"=[^&]*", "", match["query"] or "")
+        folder = _NUMBERED_FOLDER.sub("#", folder)
+        query = re.sub(r"=[^&]*", "", match["query"]) if match["query"] else ""
         # On one's own server, a word names an endpoint under test.
         kept = is_source(name) or (name.isalpha() and match["site"].partition("//")[2].startswith(_LOCAL))
         return f"{match['site']}{folder}/{name if kept else '#'}{query}"

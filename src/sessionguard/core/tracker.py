@@ -228,9 +228,10 @@ class Tracker:
                 if not step.routine:
                     self._awake = self.loops
             for detector in self._awake:
-                detector.on_turn_less_ignored(turn) if detector.limits["ignore_tools"] else detector.on_turn(
-                    turn
-                )
+                if detector.limits["ignore_tools"]:
+                    detector.on_turn_less_ignored(turn)
+                else:
+                    detector.on_turn(turn)
             if len(self._awake) > 1:
                 self._awake = [each for each in self._awake if not each.dozes()]
         turn.unanswered, turn.steps, turn.late = [], [], True

@@ -139,14 +139,17 @@ class BatchLoop(LoopDetector):
         passes.append(this)
         if last is None and not self.matches:
             return
-        earlier, self.matches = self.matches, {}
+        earlier = self.matches
+        matches = self.matches = {}
         gap = this.gap = 0 if last is None else place - last
         each = this
         while each.gap and gap <= longest:
-            self.matches[gap] = earlier.get(gap, 0) + 1
+            matches[gap] = earlier.get(gap, 0) + 1
             each = passes[place - gap]
             gap += each.gap
-        for period, count in self.matches.items():
+        if self.cycle and self.blocking:
+            return
+        for period, count in matches.items():
             span = count + period
             if count >= max(period, 2) and (self.cycle is None or self._outgrows(period, span, self.cycle)):
                 passes = passes[-span:]
@@ -159,7 +162,7 @@ class BatchLoop(LoopDetector):
 
     def _outgrows(self, period: int, span: int, cycle: Cycle) -> bool:
         """A short cycle can turn out to be one part of a longer one."""
-        return not self.blocking and period != cycle.period and span > cycle.turns
+        return period != cycle.period and span > cycle.turns
 
     def _describe(self, cycle: Cycle, steps: list[Step]) -> None:
         if cycle.turns <= cycle.turns_then + cycle.period:

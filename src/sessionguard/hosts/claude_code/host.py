@@ -1,4 +1,5 @@
 import re
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,7 @@ def _compactions(path: Path) -> Activity:
     return Activity("compacting" if running else "unknown", failed)
 
 
+@lru_cache(maxsize=64)
 def _project(folder: Path) -> Path | None:
     return next((place for place in (folder, *folder.parents[:4]) if place.parent.name == "projects"), None)
 
