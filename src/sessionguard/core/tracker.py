@@ -114,7 +114,7 @@ class Tracker:
                 try:
                     by_record[label] += size_bytes
                 except KeyError:
-                    _add(by_record, label or "(unread)", size_bytes)
+                    _add_name(by_record, label or "(unread)", size_bytes)
             if observe:
                 observe(state.place, size_bytes, label, events)
 
@@ -217,7 +217,10 @@ class Tracker:
         state.recent_calls[call_id] = ""
         if event.outcome == "failed":
             state.tool_failures += 1
-        _add(state.bytes_by_tool, tool, self._record_bytes)
+        try:
+            state.bytes_by_tool[tool] += self._record_bytes
+        except KeyError:
+            _add_name(state.bytes_by_tool, tool, self._record_bytes)
         self._record_bytes = 0
         for listener in self._on_result:
             listener(event, tool)
@@ -315,9 +318,6 @@ class Tracker:
             detector.on_unreadable(event)
 
 
-def _add(totals: dict[str, int], name: str, size_bytes: int) -> None:
-    if name in totals:
-        totals[name] += size_bytes
-    else:
-        name = name[:80] if len(totals) < _NAMES else "(other)"
-        totals[name] = totals.get(name, 0) + size_bytes
+def _add_name(totals: dict[str, int], name: str, size_bytes: int) -> None:
+    name = name[:80] if len(totals) < _NAMES or name in totals else "(other)"
+    totals[name] = totals.get(name, 0) + size_bytes

@@ -1,5 +1,6 @@
 """Context tokens against the window. A host that compacts in time needs no help."""
 
+from functools import cached_property
 from typing import ClassVar
 
 from sessionguard.core.detectors.base import Detector
@@ -17,14 +18,19 @@ class ContextPressure(Detector):
     compacts_at_tokens: int = 0
     """Where this session last compacted, so where it is known to be safe."""
 
+    @cached_property
+    def _least_share(self) -> float:
+        return float(min(_FAR_SHARE, self.limits["info_share"], self.limits["warn_share"]))
+
     def on_usage(self) -> None:
-        state, limits = self.state, self.limits
-        tokens, window = state.context_tokens, state.stated_window or state.recorded_window or state.window
-        share = tokens / window
-        if share < _FAR_SHARE and share < limits["info_share"] and share < limits["warn_share"]:
-            if state.incidents:
-                self.resolve()
-            return
+        state = self.state
+        if state.context_tokens / state.window >= self._least_share:
+            self._judge(state.context_tokens, state.window)
+        elif state.incidents:
+            self.resolve()
+
+    def _judge(self, tokens: int, window: int) -> None:
+        state, limits, share = self.state, self.limits, tokens / window
         rate = state.growth().tokens_per_turn
         turns_left = max(round((window - tokens) / rate), 0) if rate > 0 else -1
         level: Level = "info"

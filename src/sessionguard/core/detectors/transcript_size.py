@@ -1,5 +1,6 @@
 """Stored bytes against what the host survives."""
 
+from functools import cached_property
 from typing import ClassVar
 
 from sessionguard.core.detectors.base import Detector
@@ -19,9 +20,12 @@ class TranscriptSize(Detector):
         super().attach(state, book, enforcing)
         state.limit_bytes = self.limits["critical_bytes"]
 
+    @cached_property
+    def _least_bytes(self) -> int:
+        return int(min(self.limits["warn_bytes"], self.limits["critical_bytes"]))
+
     def on_usage(self) -> None:
-        size, limits = self.state.size_bytes, self.limits
-        if size >= limits["warn_bytes"] or size >= limits["critical_bytes"]:
+        if self.state.size_bytes >= self._least_bytes:
             self._judge()
 
     def _judge(self) -> None:
