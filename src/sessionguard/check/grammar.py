@@ -82,6 +82,9 @@ def _mark_moods(words: list[Word], mood: str) -> None:
     """A negation or a waiver holds from its word to the end of its clause."""
     clause, opened_at, until_and, aside = 0, -1, False, False
     for at, word in enumerate(words):
+        if not word.meanings:
+            word.clause, word.mood = clause, mood
+            continue
         just_opened = bool(mood) and at - opened_at == 1
         following = words[at + 1].meanings if at + 1 < len(words) else frozenset()
         if word.means("bracket") and mood:

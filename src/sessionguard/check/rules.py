@@ -28,8 +28,8 @@ class WrittenRule(Struct, frozen=True, forbid_unknown_fields=True):
     summary: str
     topic: str
     """What a sentence must be about for the next one to complete it."""
-    states: list[str]
-    opposes: list[str]
+    states: tuple[str, ...]
+    opposes: tuple[str, ...]
     text: dict[str, str]
     optional: bool = False
     counts: str = ""
@@ -55,11 +55,30 @@ def written_rules() -> list[WrittenRule]:
 def matches(pattern: str, reading: Reading) -> bool:
     """Every term must hold: `a|b` either, `a+b` close in one clause, `a>b` also in order, `-a` absent."""
     for absent, ordered, steps in _terms(pattern):
-        # Nearly every sentence lacks the first word of a pattern, which is quick to see.
         holds = not reading.places.keys().isdisjoint(steps[0]) and _holds(steps, ordered, reading)
         if holds == absent:
             return False
     return True
+
+
+def matches_any(patterns: tuple[str, ...], reading: Reading) -> bool:
+    present = reading.places.keys()
+    for pattern, needed in _with_needs(patterns):
+        if not present.isdisjoint(needed) and matches(pattern, reading):
+            return True
+    return False
+
+
+@cache
+def _with_needs(patterns: tuple[str, ...]) -> list[tuple[str, set[str]]]:
+    """Each pattern with its narrowest choice of words. Nearly every sentence lacks those, which is quick to see."""
+    return [
+        (
+            pattern,
+            min((step for absent, _, steps in _terms(pattern) if not absent for step in steps), key=len),
+        )
+        for pattern in patterns
+    ]
 
 
 @cache

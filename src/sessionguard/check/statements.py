@@ -7,7 +7,7 @@ from functools import cache
 from sessionguard.check.document import Block, Document
 from sessionguard.check.grammar import WAIVED, Reading, join, mood_passed_down, read
 from sessionguard.check.quantities import stated_limit
-from sessionguard.check.rules import WrittenRule, matches
+from sessionguard.check.rules import WrittenRule, matches, matches_any
 
 _LONGEST_SENTENCE = 1000  # characters; longer runs are read in pieces
 _TERSE_WORDS = 18
@@ -93,12 +93,12 @@ def _judge(passage: Passage, rule: WrittenRule, limit: int) -> Statement | None:
     stated = stated_limit(reading.words, rule.counts) if rule.counts else None
     # "Up to five pages need no script" is the rule seen from its other side.
     concession = stated is not None and matches(f"n-{rule.counts}+under", reading)
-    if not concession and any(matches(pattern, reading) for pattern in rule.opposes):
+    if not concession and matches_any(rule.opposes, reading):
         is_order = not passage.text.endswith(("?", "？")) and matches("order -harm -asked", reading)
         if is_order and (stated is None or stated >= limit or matches("over|from", reading)):
             return Statement(passage, True, stated)
         return None
-    if any(matches(pattern, reading) for pattern in rule.states) and _is_meant(reading, stated, limit):
+    if matches_any(rule.states, reading) and _is_meant(reading, stated, limit):
         return Statement(passage, False, stated)
     return None
 
