@@ -82,7 +82,9 @@ class Session:
         try:
             self._prepare()
             source = self.host.source(self.transcript)
-            with closing(source.batches(self.cursor, final, min(budget_bytes, _BATCH_BYTES))) as batches:
+            with closing(
+                source.batches(self.cursor, final, max(min(budget_bytes, _BATCH_BYTES), 1))
+            ) as batches:
                 # Each stage takes a whole batch, which is faster than passing records down one by one.
                 for places, sizes, records in batches:
                     if self.host.forks and not (self.identity.lineage or self.transcript.session):

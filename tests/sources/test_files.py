@@ -1,13 +1,15 @@
 import codecs
 import json
 import os
+from itertools import accumulate
 
 import pytest
 import zstandard
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from sessionguard.sources.base import Cursor, SourceError
+from sessionguard.sources import files
+from sessionguard.sources.base import OVERSIZED, Cursor, SourceError, batched
 from sessionguard.sources.files import open_file
 from sessionguard.sources.jsontext import DAMAGED, within_limits, without_lone_surrogates
 
@@ -20,16 +22,50 @@ def read(path, cursor=None, final=False, size_bytes=2**20):
 
 
 @reusing_fixtures
-@given(st.lists(st.text(), max_size=8), st.lists(st.integers(1, 30), min_size=1))
-def test_lines_come_out_the_same_however_the_writes_are_cut(tmp_path, texts, cuts):
+@given(st.lists(st.text(), max_size=8), st.lists(st.integers(1, 30), min_size=1), st.integers(1, 99))
+def test_lines_come_out_the_same_however_the_writes_and_reads_are_cut(tmp_path, texts, cuts, size_bytes):
     lines = [json.dumps([text], ensure_ascii=False).encode() + b"\n" for text in texts]
     data, path, cursor, found, end = b"".join(lines), tmp_path / "a.jsonl", Cursor(), [], 0
     for cut in [*cuts, len(data)]:
         end += cut
         path.write_bytes(data[:end])
         assert not open_file(path).rewritten(cursor)
-        found += read(path, cursor)
+        found += read(path, cursor, size_bytes=size_bytes)
     assert found == lines
+
+
+@reusing_fixtures
+@given(
+    st.lists(st.integers(0, 90), max_size=12),
+    st.lists(st.integers(1, 99)),
+    st.integers(1, 39),
+    st.integers(1, 4),
+)
+def test_a_line_past_the_cap_is_counted_and_costs_no_other(
+    tmp_path, monkeypatch, lengths, cuts, size_bytes, most
+):
+    monkeypatch.setattr(files, "RECORD_CAP", 40)
+    monkeypatch.setattr(files, "BATCH_RECORDS", most)
+    lines = [b"x" * length + b"\n" for length in lengths]
+    data, path, cursor, found = b"".join(lines), tmp_path / "a.jsonl", Cursor(), []
+    for end in [*accumulate(cuts), len(data)]:
+        path.write_bytes(data[:end])
+        for batch in open_file(path).batches(cursor, False, size_bytes):
+            found += zip(*batch, strict=True)
+    expected = [(place, line if len(line) <= 40 else OVERSIZED) for place, line in enumerate(lines, 1)]
+    assert [(place, line) for place, _, line in found if line] == expected
+    assert sum(size for _, size, _ in found) == cursor.offset == len(data)
+
+
+def test_records_found_before_a_source_fails_are_not_lost():
+    def records():
+        yield 1, 3, b"[1]"
+        raise SourceError("gone")
+
+    batches = batched(records(), 100)
+    assert list(next(batches).data) == [b"[1]"]
+    with pytest.raises(SourceError, match="gone"):
+        next(batches)
 
 
 @pytest.mark.parametrize("after", [b"", b"[1]\n", b"[3]\n[2]\n", b"[1]\n[3]\n[4]\n"])

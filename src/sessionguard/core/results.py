@@ -47,11 +47,8 @@ def _volatile() -> tuple[re.Pattern[bytes], re.Pattern[bytes]]:
 
 def steady_digest(body: bytes) -> int:
     """Equal for results that differ only in timings and a few ids. Counts and codes stay: they show progress."""
-    outline = body.translate(_DIGIT_OR_UNIT, b" .")
-    if b"0" not in outline and b"/tmp" not in body.lower():
-        return digest(body)
     timings, ids = _volatile()
-    timeless = timings.sub(b"#", body) if b"0u" in outline else body
+    timeless = timings.sub(b"#", body) if b"0u" in body.translate(_DIGIT_OR_UNIT, b" .") else body
     # Ids of the request stand at the start or the end. Those between, or many of them, are the data itself.
     cut = _END_BYTES if len(timeless) > 3 * _END_BYTES else len(timeless)
     head, found = ids.subn(b"#", timeless[:cut].lower(), _FEW_IDS + 1)

@@ -43,10 +43,10 @@ class Step(Struct, gc=False, array_like=True):
     new_result: bool
     bare: bool
     """The result adds nothing to the outcome: an old receipt, or a failure that only says no."""
-    waiting: bool
-    """It checks on a job."""
-    routine: bool = False
+    routine: bool
     """It ran, read or fetched something, and brought news. Most steps of healthy work do."""
+    waiting: bool = False
+    """It checks on a job."""
 
 
 class Turn(Struct, gc=False):
@@ -79,8 +79,8 @@ class Novelty(Struct, gc=False):
         if size <= _SMALL_BYTES or (
             size <= STEADY_LIMIT_BYTES
             and (
-                -_DRIFT_BYTES <= size - self.last_size_bytes <= _DRIFT_BYTES
-                or -_DRIFT_BYTES <= size - self.sizes.get(call.template, 0) <= _DRIFT_BYTES
+                abs(size - self.last_size_bytes) <= _DRIFT_BYTES
+                or abs(size - self.sizes.get(call.template, 0)) <= _DRIFT_BYTES
             )
         ):
             steady = steady_digest(body)
@@ -103,10 +103,11 @@ class Novelty(Struct, gc=False):
                 seen = seen or is_rejection(body)
             elif call.kind == "search" and size <= _SMALL_BYTES:
                 seen = seen or body.startswith((b"No match", b"No result", b"No file"))
-        step = Step(call, result.outcome, size, answer, new_call, not seen, bare, False)
+        routine = not (seen or failed) and call.kind in _ROUTINE_KINDS
+        step = Step(call, result.outcome, size, answer, new_call, not seen, bare, routine)
         if not new_call or call.kind == "wait" or call.pause_seconds or self.just_waited or self.job_running:
             step.waiting = self.just_waited = self._checks_on_job(step, body)
-        step.routine = call.kind in _ROUTINE_KINDS and not (seen or failed or step.waiting)
+            step.routine &= not step.waiting
         if result.running or (
             call.shell and ("&" in call.text or "-d" in call.text) and _launches(call.text)
         ):
