@@ -2,6 +2,7 @@
 
 import argparse
 import shutil
+from pathlib import Path
 
 from benchmarks import audits, commands, watching
 from benchmarks.running import WORK, row
@@ -17,8 +18,14 @@ PARTS = {
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"of: {', '.join(PARTS)}; the default is all but scale")
+parser.add_argument(
+    "--tree", type=Path, action="append", default=[], help="a scratch HOME with one host to audit"
+)
+arguments = parser.parse_args()
 row("Measure", "Result", "Ratio")
 row("---", "---", "---")
-for name in parser.parse_args().parts or list(PARTS)[:-1]:
+for name in arguments.parts or ([] if arguments.tree else list(PARTS)[:-1]):
     PARTS[name]()
+for home in arguments.tree:
+    audits.on_tree(home)
 shutil.rmtree(WORK / "state")

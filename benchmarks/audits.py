@@ -3,7 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks.running import SESSIONGUARD, WORK, Cost, environment, median, row, run
+from benchmarks.running import SESSIONGUARD, WORK, Cost, environment, median, repeated, row, run
 from benchmarks.trees import tree
 
 AUDIT = [SESSIONGUARD, "audit", "--format", "json"]
@@ -26,18 +26,32 @@ def first_audit(home: Path, times: int) -> Cost:
     return median([run(AUDIT, environment(home)) for _ in range(times + 1)][1:])
 
 
-def against_ccusage() -> None:
-    seconds = {}
+def _compare(store: str, home: Path, title: str) -> Cost:
+    summing, kept = [ccusage(), store, "daily", "--offline", "--json"], environment(home)
+    # In turns, so that a busy spell on the machine slows all three. The first turn warms the caches.
+    turns = [(run(summing, kept), run(AUDIT, environment(home)), run(AUDIT, kept)) for _ in range(22)]
+    peer, first, again = (median(list(costs)) for costs in zip(*turns[1:], strict=True))
+    # ccusage is quicker when it follows itself, so that is shown too.
+    alone = repeated(summing, kept, 9)
+    for name, cost in (("First", first), ("Repeat", again)):
+        ratios = [f"{cost.seconds / each.seconds:.2f}x ({each.seconds:.2f} s)" for each in (peer, alone)]
+        ratio = f"{ratios[0]} ccusage in turns, {ratios[1]} back to back"
+        row(f"{name} audit, {title}", f"{cost.seconds:.2f} s, {cost.peak_mb:.0f} MB", ratio)
+    return first
+
+
+def on_tree(home: Path) -> None:
+    """A HOME from elsewhere, such as one that holds copies of real transcripts."""
     for store in ("openclaw", "claude"):
-        home = tree(WORK / f"{store}-500", store, 500)
-        summing, kept = [ccusage(), store, "daily", "--offline", "--json"], environment(home)
-        # In turns, so that a busy spell on the machine slows all three. The first turn warms the caches.
-        turns = [(run(summing, kept), run(AUDIT, environment(home)), run(AUDIT, kept)) for _ in range(16)]
-        peer, first, again = (median(list(costs)) for costs in zip(*turns[1:], strict=True))
-        seconds[store] = first.seconds
-        for name, cost in (("First", first), ("Repeat", again)):
-            ratio = f"{cost.seconds / peer.seconds:.2f}x ccusage ({peer.seconds:.2f} s)"
-            row(f"{name} audit, 500 MB of {store}", f"{cost.seconds:.2f} s, {cost.peak_mb:.0f} MB", ratio)
+        if (home / f".{store}").is_dir():
+            _compare(store, home.absolute(), home.name)
+
+
+def against_ccusage() -> None:
+    seconds = {
+        store: _compare(store, tree(WORK / f"{store}-500", store, 500), f"500 MB of {store}").seconds
+        for store in ("openclaw", "claude")
+    }
     small, large = (first_audit(tree(WORK / f"sqlite-{size}", "sqlite", size), 3) for size in (100, 500))
     row(
         "First audit, 500 MB in SQLite",

@@ -28,6 +28,8 @@ NOUNS = [
     "route",
 ]
 MODEL = "claude-sonnet-4-5-20250929"
+OPENCLAW_TOOLS = {"shell": ("exec", "command"), "read": ("read", "path"), "fetch": ("web_fetch", "url")}
+CLAUDE_TOOLS = {"shell": ("Bash", "command"), "read": ("Read", "file_path"), "fetch": ("WebFetch", "url")}
 
 
 class Work:
@@ -53,9 +55,12 @@ class Work:
             f"git diff src/{a}/{b}.py",
             f"make {a}-{c}",
         ]
-        tool, argument = self.random.choice(
-            [("read", f"src/{a}/{b}_{c}.py"), ("shell", self.random.choice(commands))]
-        )
+        calls = [
+            ("read", f"src/{a}/{b}_{c}.py"),
+            ("shell", self.random.choice(commands)),
+            ("fetch", f"https://wiki.example.org/{a}/{b}"),
+        ]
+        [(tool, argument)] = self.random.choices(calls, weights=(4, 5, 1))
         size = min(200 + int(self.random.lognormvariate(7.8, 1.4)), 50_000)
         return tool, argument, self.text(size), self.random.random() < 0.03
 
@@ -87,7 +92,7 @@ def openclaw(session: str, steps: Iterator[tuple[str, str, str, bool]], at: floa
         at += 8
         if number == 0 or (number % 12 == 0 and "--page" not in argument):
             yield message("user", [{"type": "text", "text": f"Please go on with part {number}."}])
-        name, key = ("exec", "command") if tool == "shell" else ("read", "path")
+        name, key = OPENCLAW_TOOLS[tool]
         call = f"toolu_{uuid.uuid4().hex}"
         yield reply(
             [{"type": "toolCall", "id": call, "name": name, "arguments": {key: argument}}], "toolUse", number
@@ -102,8 +107,13 @@ def openclaw(session: str, steps: Iterator[tuple[str, str, str, bool]], at: floa
 
 
 def claude(session: str, steps: Iterator[tuple[str, str, str, bool]], at: float) -> Iterator[bytes]:
+    latest = None
+
     def row(kind: str, message: dict, **fields: object) -> bytes:
-        common = {"parentUuid": None, "sessionId": session, "version": "2.1.80", "uuid": str(uuid.uuid4())}
+        nonlocal latest
+        parent, latest = latest, str(uuid.uuid4())
+        common = {"parentUuid": parent, "sessionId": session, "version": "2.1.80", "uuid": latest}
+        common |= {"isSidechain": False, "userType": "external", "cwd": "/srv/shop", "gitBranch": "main"}
         return line({**common, "type": kind, "message": {"role": kind, **message}, **fields}, at)
 
     def reply(blocks: list[dict], stop: str, number: int) -> Iterator[bytes]:
@@ -123,7 +133,7 @@ def claude(session: str, steps: Iterator[tuple[str, str, str, bool]], at: float)
         at += 8
         if number == 0 or (number % 12 == 0 and "--page" not in argument):
             yield row("user", {"content": f"Please go on with part {number}."})
-        name, key = ("Bash", "command") if tool == "shell" else ("Read", "file_path")
+        name, key = CLAUDE_TOOLS[tool]
         call = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": name, "input": {key: argument}}
         yield from reply([{"type": "text", "text": "Next step."}, call], "tool_use", number)
         result = {"type": "tool_result", "tool_use_id": call["id"], "content": output, "is_error": failed}
@@ -144,7 +154,7 @@ def tree(
             break
         name, agent = str(uuid.UUID(int=work.random.getrandbits(128))), f"agent{number % 10}"
         length = calls or min(5 + int(work.random.lognormvariate(4.3, 0.9)), 900)
-        steps = work.session(length, paging=number % 200 == 199)
+        steps = work.session(length, paging=number % 100 == 99)
         records = (claude if store == "claude" else openclaw)(name, steps, time.time() - 86_400 - 8 * length)
         if store == "sqlite":
             written += _insert(home / f".openclaw/agents/{agent}/agent/openclaw-agent.sqlite", name, records)
