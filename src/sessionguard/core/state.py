@@ -1,9 +1,8 @@
 """Everything measured about one session. It is bounded, and is saved as part of a checkpoint."""
 
-from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from msgspec import Raw
+from msgspec import Raw, Struct, field
 
 from sessionguard.core.incidents import Incident, Position
 from sessionguard.core.summary import Forecast
@@ -23,10 +22,7 @@ class Growth(NamedTuple):
     seconds_per_turn: float
 
 
-@dataclass(slots=True, repr=False, eq=False)
-class SessionState:
-    """Not a Struct, whose fields take three times as long to set."""
-
+class SessionState(Struct, gc=False):
     started_at: float = 0
     last_at: float = 0
     place: int = 0
@@ -43,8 +39,8 @@ class SessionState:
     compacted_bytes: int = 0
     """`conversation_bytes` at the last compaction."""
     limit_bytes: int = 0
-    bytes_by_tool: dict[str, int] = field(default_factory=dict)
-    bytes_by_record: dict[str, int] = field(default_factory=dict)
+    bytes_by_tool: dict[str, int] = {}
+    bytes_by_record: dict[str, int] = {}
 
     stated_window: int = 0
     """By the user or the host's index, which count before what the records say."""
@@ -58,7 +54,7 @@ class SessionState:
     """What the next request starts from: the last context, or what a compaction left."""
     unmeasured_bytes: int = 0
     """Text added since then."""
-    marks: list[tuple[float, int, int]] = field(default_factory=list)
+    marks: list[tuple[float, int, int]] = []
     """Time, stored bytes and context tokens at each recent request."""
 
     owed: Literal["nothing", "maybe", "retry", "reply", "result"] = "nothing"
@@ -67,11 +63,11 @@ class SessionState:
     has_shell: bool = False
     hooked: bool = False
     turn: Turn = field(default_factory=Turn)
-    recent_calls: dict[str, str] = field(default_factory=dict)
+    recent_calls: dict[str, str] = {}
     """By id: the tool's name while its result is owed, then an empty string."""
     novelty: Novelty = field(default_factory=Novelty)
-    detectors: dict[str, Raw] = field(default_factory=dict)
-    incidents: dict[str, Incident] = field(default_factory=dict)
+    detectors: dict[str, Raw] = {}
+    incidents: dict[str, Incident] = {}
 
     @property
     def conversation_bytes(self) -> int:
