@@ -79,12 +79,11 @@ class Session:
         `final` takes a last record that has no newline. Records named in `inherited` belong to another session.
         """
         read = self._skipping(inherited) if inherited else self.reader.read
+        batch_bytes = max(min(budget_bytes, _BATCH_BYTES), 1)
         try:
             self._prepare()
             source = self.host.source(self.transcript)
-            with closing(
-                source.batches(self.cursor, final, max(min(budget_bytes, _BATCH_BYTES), 1))
-            ) as batches:
+            with closing(source.batches(self.cursor, final, batch_bytes)) as batches:
                 # Each stage takes a whole batch, which is faster than passing records down one by one.
                 for places, sizes, records in batches:
                     if self.host.forks and not (self.identity.lineage or self.transcript.session):
@@ -105,12 +104,13 @@ class Session:
     def _readings(self, records: Sequence[bytes], read: Callable[[bytes], Reading]) -> list[Reading]:
         readings: list[Reading] = []
         unread = map(read, records)
-        while len(readings) < len(records):
+        while True:
             try:
+                # What was read before a damaged record stays, and the next try goes on after it.
                 readings += unread
+                return readings
             except (ValueError, RecursionError):
                 readings.append(self._mend(records[len(readings)]))
-        return readings
 
     @property
     def failure(self) -> str:

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from sessionguard.sources import files
-from sessionguard.sources.base import OVERSIZED, Cursor, SourceError, batched
+from sessionguard.sources.base import OVERSIZED, Cursor, SourceError, batched, each_record
 from sessionguard.sources.files import open_file
 from sessionguard.sources.jsontext import DAMAGED, within_limits, without_lone_surrogates
 
@@ -87,6 +87,14 @@ def test_a_compressed_file_is_read_across_its_frames(tmp_path):
     path = tmp_path / "a.jsonl.zst"
     path.write_bytes(zstandard.compress(b"[1]\n") + zstandard.compress(b"[2]\n"))
     assert read(path) == [b"[1]\n", b"[2]\n"]
+
+
+def test_damage_in_a_compressed_file_leaves_what_came_well_before_it(tmp_path):
+    path, found = tmp_path / "a.jsonl.zst", []
+    path.write_bytes(zstandard.compress(b"[1234567]\n" * 30_000) + b"not a frame")
+    with pytest.raises(SourceError):
+        found += each_record(open_file(path), final=True)
+    assert len(found) > 25_000
 
 
 def test_what_cannot_be_read_says_why(tmp_path):

@@ -80,10 +80,8 @@ class SessionState(Struct, gc=False):
     @property
     def window(self) -> int:
         """As the host states it, else a guess that fits the contexts seen."""
-        return (
-            self.stated_window
-            or self.recorded_window
-            or (USUAL_WINDOW if self.peak_context_tokens <= USUAL_WINDOW else LARGE_WINDOW)
+        return self.known_window or (
+            USUAL_WINDOW if self.peak_context_tokens <= USUAL_WINDOW else LARGE_WINDOW
         )
 
     @property

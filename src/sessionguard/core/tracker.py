@@ -65,6 +65,7 @@ class Tracker:
                 self.detectors.append(detector)
         self.loops = [detector for detector in self.detectors if isinstance(detector, LoopDetector)]
         self._awake = self.loops
+        """Those that are told of a routine turn too."""
         self._on_usage, self._on_result = self._listeners("on_usage"), self._listeners("on_result")
         self._on_activity = self._listeners("on_activity")
         self._on_prompt, self._on_run_end = self._listeners("on_prompt"), self._listeners("on_run_end")

@@ -40,6 +40,7 @@ _LEAST_RECORD_BYTES = 1024
 """What each record counts as towards those, since a flood of tiny ones costs time."""
 _WRITING_SECONDS = 60
 _BUFFER = 2**18
+_PACKED_BLOCK = 1024
 _CHECKED_BYTES = 256
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _NONBLOCKING = getattr(os, "O_NONBLOCK", 0)
@@ -78,33 +79,39 @@ def tail(path: Path, size_bytes: int) -> list[bytes]:
 def _lines(
     file: IO[bytes], cursor: Cursor, final: bool, size_bytes: int, being_written: bool = False
 ) -> Generator[Batch]:
-    """A block is split in one go. Only its last line can be cut short, and need a closer look."""
-    while True:
-        yield from _rest_of_skipped(file, cursor)
-        block = io.BytesIO(b"" if cursor.skipping else file.read(size_bytes))
-        if not (lines := list(islice(block, BATCH_RECORDS))):
+    yield from _rest_of_skipped(file, cursor)
+    if cursor.skipping:
+        return
+    for lines in _split(file, size_bytes):
+        sizes, ended = list(map(len, lines)), lines[-1].endswith(b"\n")
+        if not cursor.offset:
+            lines[0] = lines[0].removeprefix(codecs.BOM_UTF8)
+        if not ended and sizes[-1] >= RECORD_CAP:
+            cursor.skipping, lines[-1] = True, OVERSIZED
+        elif not ended and not final:
+            del lines[-1], sizes[-1]
+        elif not ended and being_written and not is_whole(lines[-1]):
+            lines[-1] = b""
+        places = range(cursor.place + 1, cursor.place + 1 + len(lines))
+        cursor.offset += sum(sizes)
+        cursor.place += len(lines)
+        if lines:
+            yield Batch(places, sizes, lines if max(sizes) < _BUFFER else list(map(within_limits, lines)))
+        if cursor.skipping:
+            yield from _rest_of_skipped(file, cursor)
+            ended = not cursor.skipping
+        if not ended:
             return
-        while lines:
+
+
+def _split(file: IO[bytes], size_bytes: int) -> Iterator[list[bytes]]:
+    """A block's lines in one go. Only the last can lack its newline: at the end of the file, or at the cap."""
+    while block := file.read(size_bytes):
+        rest = io.BytesIO(block)
+        while lines := list(islice(rest, BATCH_RECORDS)):
             if not lines[-1].endswith(b"\n"):
                 lines[-1] += file.readline(RECORD_CAP - len(lines[-1]))
-            sizes = list(map(len, lines))
-            if not cursor.offset:
-                lines[0] = lines[0].removeprefix(codecs.BOM_UTF8)
-            ended = lines[-1].endswith(b"\n")
-            if not ended and sizes[-1] >= RECORD_CAP:
-                cursor.skipping, lines[-1] = True, OVERSIZED
-            elif not ended and not final:
-                del lines[-1], sizes[-1]
-            elif not ended and being_written and not is_whole(lines[-1]):
-                lines[-1] = b""
-            places = range(cursor.place + 1, cursor.place + 1 + len(lines))
-            cursor.offset += sum(sizes)
-            cursor.place += len(lines)
-            if lines:
-                yield Batch(places, sizes, lines if max(sizes) < _BUFFER else list(map(within_limits, lines)))
-            if not (ended or cursor.skipping):
-                return
-            lines = list(islice(block, BATCH_RECORDS))
+            yield lines
 
 
 def _rest_of_skipped(file: IO[bytes], cursor: Cursor) -> Iterator[Batch]:
@@ -184,7 +191,8 @@ class CompressedLines(_Replaced):
             file, read_across_frames=True, closefd=False
         )
         try:
-            for batch in _lines(io.BufferedReader(stream, _BUFFER), inner, True, _BUFFER):
+            # In small blocks, since damage costs the block that meets it.
+            for batch in _lines(io.BufferedReader(stream, _BUFFER), inner, True, _PACKED_BLOCK):
                 if max(inner.offset, inner.place * _LEAST_RECORD_BYTES) > cap:
                     raise SourceError(f"unpacks to over {_EXPANSION_CAP} times its size")
                 yield from zip(*batch, strict=True)
