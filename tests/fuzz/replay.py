@@ -12,6 +12,7 @@ from sessionguard.hosts.registry import HOST_NAMES, host
 from sessionguard.pipeline import open_session, resume_session
 from sessionguard.sources.base import SourceError, Transcript, each_record
 from sessionguard.sources.files import open_file
+from sessionguard.sources.jsontext import is_blank
 
 SAMPLES = Path(__file__).parents[2] / "sample_sessions"
 HOSTS = [host(name) for name in HOST_NAMES]
@@ -27,7 +28,9 @@ def seeds():
     found = {}
     for path in sorted(SAMPLES.rglob("*.jsonl*")):
         lines = [
-            data for data in each_record(open_file(path), final=True) if data.strip() and len(data) < 4000
+            data
+            for data in each_record(open_file(path), final=True)
+            if not is_blank(data) and len(data) < 4000
         ]
         found[str(path.relative_to(SAMPLES))] = b"".join(lines[:30])
     return found

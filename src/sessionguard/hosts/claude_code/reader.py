@@ -4,7 +4,6 @@ from typing import Any, ClassVar
 
 import msgspec
 from msgspec import Raw, Struct
-from xxhash import xxh3_64_intdigest as digest
 
 from sessionguard.core.calls import make_call
 from sessionguard.core.events import (
@@ -26,7 +25,7 @@ from sessionguard.core.events import (
 )
 from sessionguard.core.recent import first_sight
 from sessionguard.hosts.base import Probe, Reader
-from sessionguard.hosts.content import OURS, Part, content_of, count, count_at, joined, moment
+from sessionguard.hosts.content import OURS, Part, content_of, count, count_at, joined, key_of, moment
 from sessionguard.hosts.lookup import lookup
 
 _SPOKEN = frozenset(("assistant", "user", "system"))
@@ -118,7 +117,7 @@ class ClaudeReader(Reader):
         kind, message = row.type, row.message
         if kind not in _SPOKEN and not (row.attachment and row.attachment.commandMode == "prompt"):
             return kind or "unknown", _bookkeeping(row)
-        if row.uuid and not first_sight(self.seen, digest(row.uuid.encode())):
+        if row.uuid and not first_sight(self.seen, key_of(row.uuid)):
             return kind, []
         at = moment(row.timestamp)
         if kind == "assistant" and type(message) is Message:
@@ -163,7 +162,7 @@ class ClaudeReader(Reader):
             if block.type == "tool_use":
                 call = make_call(block.id, block.name, block.input)
                 # A call can come again in a row with a new uuid.
-                if first_sight(self.seen, digest(call.id.encode(), call.exact)):
+                if first_sight(self.seen, key_of(call.id) ^ call.exact):
                     calls.append(call)
         tokens, stop = message.usage or _NO_TOKENS, message.stop_reason
         continues = message.id == self.reply_id != ""
